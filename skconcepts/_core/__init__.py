@@ -1,0 +1,1 @@
+"""What several subpackages share. Import from the modules; nothing here is public."""

@@ -1,0 +1,230 @@
+"""Values become integer codes.
+
+A *level* is the one builtin value that stands for all spellings of a value: 1 for 1.0 and
+``int32(1)``, None for NaN, ``pd.NA`` and NaT, NFC for any Unicode text. Rows are grouped in C
+first, so that Python sees each distinct value once.
+"""
+
+import datetime as dt
+import unicodedata
+from collections.abc import Hashable, Iterable
+from decimal import Decimal
+from itertools import repeat
+from numbers import Number
+from types import NoneType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from skconcepts._core.columns import FEW_ROWS, Column, object_array
+
+Codes = NDArray[np.intp]
+Levels = NDArray[np.object_]
+
+_KINDS: dict[str, Any] = {
+    "text": str,
+    "numbers": Number,
+    "dates": (dt.datetime, np.datetime64),
+    "durations": (dt.timedelta, np.timedelta64),
+    "bytes": bytes,
+}
+_IDENTITY_SAMPLE = 4096
+
+
+def factorize(column: Column, name: str) -> tuple[Codes, Levels]:
+    """Return ``codes`` and distinct ``levels``, in order of appearance with missing last.
+
+    ``levels[codes]`` is the column. ``name`` is for error messages.
+    """
+    codes, values, distinct = group_rows(column, name)
+    levels = as_levels(values, name)
+    if distinct and levels is values:
+        return codes, levels
+    merged, levels = _factorize_objects(levels, name)
+    unchanged = len(levels) == len(values) and levels[-1:].tolist() != [None]
+    return (codes if unchanged else merged.take(codes)), levels
+
+
+class Vocabulary:
+    """Finds known levels in new columns, at a cost that does not grow with their number."""
+
+    def __init__(self, levels: Levels, name: str) -> None:
+        self.name = name
+        self.kinds = kinds_of(levels)
+        self.positions = dict(zip(levels.tolist(), range(len(levels)), strict=True))
+
+    def encode(self, column: Column) -> Codes:
+        """Return each row's position among the levels, or -1 for an unseen value."""
+        groups, positions = self.locate(column)
+        return positions.take(groups)
+
+    def locate(self, column: Column) -> tuple[Codes, Codes]:
+        """Return ``encode`` in two steps, to save a pass: it is ``positions[groups]``."""
+        groups, values, _ = group_rows(column, self.name)
+        positions = self._find(values)
+        unmatched = (positions < 0).nonzero()[0]
+        if len(unmatched):
+            levels = as_levels(values[unmatched], self.name)
+            check_kinds(self.kinds, levels, self.name)
+            positions[unmatched] = self._find(levels)
+        return groups, positions
+
+    def _find(self, values: Levels) -> Codes:
+        found = map(self.positions.get, values.tolist(), repeat(-1))
+        try:
+            return np.fromiter(found, np.intp, len(values))
+        except TypeError:
+            as_levels(values, self.name)  # names the value at fault
+            raise
+
+
+def group_rows(column: Column, name: str) -> tuple[Codes, Levels, bool]:
+    """Group equal cells as far as that is cheap, so that ``values[codes]`` is the column.
+
+    The values are not yet levels. The flag tells whether they are known to be distinct.
+    """
+    if len(column) <= FEW_ROWS:
+        return np.arange(len(column)), _to_objects(column), False
+    if isinstance(column, np.ndarray) and column.dtype.kind not in "biufmM":
+        column = column.astype(object, copy=False)
+        if _shares_objects(column):
+            return *_group_by_identity(column), False
+        return *_factorize_objects(column, name), True
+    if isinstance(column, np.ndarray) and not column.dtype.isnative:
+        column = column.astype(column.dtype.newbyteorder())
+    codes, values = pd.factorize(column)
+    return *_with_missing_last(codes, _to_objects(values)), True
+
+
+def as_levels(values: Levels, name: str) -> Levels:
+    """Return the level of each value: the same array, if all are levels already."""
+    cells = values.tolist()
+    types = set(map(type, cells)) - {NoneType}
+    if types <= {int} or (types == {str} and _is_nfc("\n".join(filter(None, cells)))):
+        return values
+    try:
+        return object_array([c if type(c) is str and c.isascii() else as_level(c) for c in cells])
+    except TypeError as error:
+        raise TypeError(f"{name}: {error}") from None
+
+
+def as_level(value: Any) -> Hashable:
+    """Return the level that a single value belongs to."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", str.__str__(value))
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    if isinstance(value, dt.date | dt.timedelta | np.datetime64 | np.timedelta64):
+        return _time_level(value)
+    if isinstance(value, int | np.integer | np.bool_):
+        return int(value)
+    if isinstance(value, float | np.floating):
+        return None if value != value else int(value) if value.is_integer() else float(value)
+    if isinstance(value, Decimal):
+        whole = value.is_finite() and value == value.to_integral_value()
+        return int(value) if whole else as_level(float(value))
+    if isinstance(value, bytes):
+        return bytes(value)
+    if isinstance(value, tuple):
+        return tuple(map(as_level, value))
+    if isinstance(value, complex) or not isinstance(value, Hashable):
+        raise TypeError(
+            "each cell of the argument must be a string, a number, a date or another hashable "
+            f"value; got the {type(value).__name__} {value!r:.60}."
+        )
+    return value
+
+
+def kinds_of(levels: Levels) -> list[str]:
+    """Name the kinds of value (text, numbers, dates...) among the levels."""
+    types = set(map(type, levels.tolist())) - {NoneType}
+    return sorted(set(map(_kind, types)))
+
+
+def check_kinds(known: Iterable[str], levels: Levels, name: str) -> None:
+    """Refuse a kind of value that fit never saw: "1" after 1 is a parsing slip, not a new level."""
+    known = list(known)
+    if known and (new := [kind for kind in kinds_of(levels) if kind not in known]):
+        example = next(v for v in levels if v is not None and _kind(type(v)) == new[0])
+        raise ValueError(
+            f"{name} held {' and '.join(known)} at fit and now holds {new[0]}, such as "
+            f"{example!r}. Convert it to the type it had at fit."
+        )
+
+
+def _kind(value_type: type) -> str:
+    return next(
+        (kind for kind, types in _KINDS.items() if issubclass(value_type, types)), "objects"
+    )
+
+
+def _is_nfc(text: str) -> bool:
+    return text.isascii() or unicodedata.is_normalized("NFC", text)
+
+
+def _time_level(value: Any) -> Hashable:
+    moment = isinstance(value, dt.date | np.datetime64)
+    time = pd.Timestamp(value) if moment else pd.Timedelta(value)
+    if time is pd.NaT:
+        return None
+    if time.nanosecond if moment else time.nanoseconds:
+        return time.to_numpy()  # finer than the builtin types
+    if not moment:
+        return time.to_pytimedelta()
+    return (time.tz_convert(dt.UTC) if time.tz else time).to_pydatetime()
+
+
+def _to_objects(column: Column) -> Levels:
+    if not isinstance(column, np.ndarray):
+        if isinstance(column.dtype, pd.StringDtype) and len(column) > FEW_ROWS:
+            return np.asarray(column)
+        if isinstance(column.dtype, pd.ArrowDtype):
+            return object_array(column.__arrow_array__().to_pylist())
+        if isinstance(column, pd.Categorical):  # its ``tolist`` can visit every category
+            values = np.full(len(column), None)
+            present = column.codes >= 0
+            values[present] = object_array(column.categories.take(column.codes[present]).tolist())
+            return values
+        return object_array(column.tolist())
+    # ``astype`` would turn nanosecond times into integers.
+    return object_array(column) if column.dtype.kind in "mM" else column.astype(object, copy=False)
+
+
+def _with_missing_last(codes: Codes, values: Levels) -> tuple[Codes, Levels]:
+    if len(codes) and codes.min() < 0:
+        return np.where(codes < 0, len(values), codes), np.append(values, [None])
+    return codes, values
+
+
+def _factorize_objects(cells: Levels, name: str) -> tuple[Codes, Levels]:
+    try:
+        # With None in front pandas compares objects, not C strings, which end at a NUL.
+        codes, values = pd.factorize(np.append([None], cells))
+    except TypeError:
+        as_levels(cells, name)  # names the value at fault
+        raise
+    return _with_missing_last(codes[1:], values)
+
+
+def _addresses(cells: Levels) -> NDArray[np.intp]:
+    # Objects are aligned, and the low bits that are always zero would clog pandas' hash table.
+    return np.frombuffer(cells.tobytes(), np.intp) >> 3
+
+
+def _shares_objects(cells: Levels) -> bool:
+    if len(cells) < _IDENTITY_SAMPLE:
+        return False
+    sample = _addresses(cells[:: len(cells) // _IDENTITY_SAMPLE])
+    repeats = len(sample) - len(pd.unique(sample))
+    # By the birthday bound there are about len(sample)**2 / (2 * repeats) distinct objects.
+    return len(sample) ** 2 < repeats * len(cells)
+
+
+def _group_by_identity(cells: Levels) -> tuple[Codes, Levels]:
+    """Group rows that hold the very same object, as they do after ``read_csv`` or a join."""
+    codes, addresses = pd.factorize(_addresses(cells), size_hint=len(cells) // 4)
+    rows = np.empty(len(addresses), np.intp)
+    rows[codes] = np.arange(len(cells))
+    return codes, cells[rows]

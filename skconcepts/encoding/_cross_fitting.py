@@ -1,0 +1,197 @@
+"""Ways to encode training rows so that none sees its own target."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.model_selection import LeaveOneOut
+
+from skconcepts._core.columns import as_column
+from skconcepts._core.levels import Codes, factorize
+from skconcepts._core.validation import check_length, check_number, make_rng
+from skconcepts.encoding._means import Floats, Tally, Target
+
+# Chooses a column's smoothing from some rows: their target, level codes and tally.
+Smoother = Callable[[Target, Codes, Tally], float]
+
+# The mean of all rows but a few gives away the targets of those few, so many folds share a prior.
+_MAX_FOLDS_WITH_OWN_PRIOR = 20
+
+
+class Folds:
+    """Each row is in one fold, and is encoded from all the other folds."""
+
+    def __init__(self, target: Target, fold_of_row: Codes, n_folds: int) -> None:
+        self.target, self.fold_of_row, self.n_folds = target, fold_of_row, n_folds
+        by_fold = target.tally(fold_of_row, n_folds)
+        if np.count_nonzero(by_fold.weights) < 2:
+            raise ValueError(
+                "Cross-fitting needs rows of positive weight in at least two folds; got 1 sample, "
+                "group or fold. Give more, or call fit and then transform."
+            )
+        self.priors = np.broadcast_to(by_fold.prior, by_fold.sums.shape)
+        if n_folds <= _MAX_FOLDS_WITH_OWN_PRIOR:
+            others = 1 - np.eye(n_folds)
+            self.priors = (by_fold.sums @ others) / (by_fold.weights @ others)
+
+    def encode(
+        self, codes: Codes, n_levels: int, smoother: Smoother, out: Floats
+    ) -> tuple[Tally, float]:
+        """Fill ``out`` (n_outputs, n_rows). Return the tally and smoothing of all the rows."""
+        # A cell is the rows of one level in one fold. Its encoding is the level less the cell.
+        cells = self.fold_of_row * n_levels
+        cells += codes
+        if self.n_folds * n_levels <= 2 * len(codes):
+            held = self.target.tally(cells, self.n_folds * n_levels)
+            weights = held.weights.reshape(self.n_folds, n_levels)
+            sums = held.sums.reshape(-1, self.n_folds, n_levels)
+            tally = Tally(weights.sum(axis=0), sums.sum(axis=1))
+            np.subtract(tally.weights, weights, out=weights)
+            np.subtract(tally.sums[:, None], sums, out=sums)
+            priors = self.priors[:, :, None]
+        else:  # most cells are empty, so number only the others
+            cells, occupied = pd.factorize(cells)
+            folds, levels = np.divmod(occupied, n_levels)
+            held, tally = (
+                self.target.tally(cells, len(occupied)),
+                self.target.tally(codes, n_levels),
+            )
+            weights, sums = tally.weights[levels] - held.weights, tally.sums[:, levels] - held.sums
+            priors = self.priors[:, folds]
+
+        smooth = smoother(self.target, codes, tally)
+        if smooth == np.inf:
+            out[:] = tally.prior  # exactly constant, so that a scaler has no noise to magnify
+        else:
+            means = Tally(weights, sums).shrunk_means(smooth, priors)
+            means.reshape(len(out), -1).take(cells, axis=1, out=out, mode="clip")
+        return tally, smooth
+
+
+class Splits:
+    """Any (train, test) pairs. Nothing outside a training set, not even smoothing, is used."""
+
+    def __init__(self, target: Target, splits: list[tuple[Codes, Codes]]) -> None:
+        self.target, self.splits = target, splits
+        self.times_tested = np.zeros(len(target.values))
+        for train, test in splits:
+            self.times_tested[test] += 1
+            if not len(train) or (target.weights is not None and not target.weights[train].any()):
+                raise ValueError("cv gave a split whose training rows have zero total weight.")
+        if (untested := np.mean(self.times_tested == 0)) > 0.5:
+            warnings.warn(
+                f"cv leaves {untested:.0%} of the rows out of every test set, and they all get the "
+                "prior. Use a splitter that tests each row, such as KFold.",
+                stacklevel=2,
+            )
+
+    def encode(
+        self, codes: Codes, n_levels: int, smoother: Smoother, out: Floats
+    ) -> tuple[Tally, float]:
+        """Fill ``out`` (n_outputs, n_rows). Return the tally and smoothing of all the rows."""
+        out[:] = 0
+        for number, (train, test) in enumerate(self.splits):
+            target, train_codes = self.target.take(train), codes[train]
+            tally = target.tally(train_codes, n_levels)
+            out[:, test] += tally.shrunk_means(smoother(target, train_codes, tally))[:, codes[test]]
+            if number == 0:  # the earliest training set, if the splits are in time order
+                out[:, self.times_tested == 0] = tally.prior
+        out /= np.maximum(self.times_tested, 1)
+        tally = self.target.tally(codes, n_levels)
+        return tally, smoother(self.target, codes, tally)
+
+
+def check_cv(cv: Any) -> None:
+    """Require a number of folds, a splitter or a list of splits."""
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        check_number("cv (unless a splitter or a list of splits)", cv, at_least=2, integer=True)
+
+
+def plan_cross_fitting(
+    cv: Any, X: Any, target: Target, groups: Any, random_state: Any
+) -> Folds | Splits:
+    """Decide which rows each row is encoded from."""
+    n_rows = len(target.values)
+    group_codes = None
+    if groups is not None:
+        group_codes, group_levels = factorize(as_column(groups, "groups"), "groups")
+        check_length("groups", len(group_codes), n_rows)
+    if isinstance(cv, LeaveOneOut):
+        units = np.arange(n_rows) if group_codes is None else group_codes
+        return Folds(target, units, units.max() + 1)
+    if not isinstance(cv, Integral):
+        if hasattr(cv, "split"):
+            # Splitters that sort their groups give the same folds for ranks, and ranks always sort.
+            ranks = None if group_codes is None else _ranks(group_levels).take(group_codes)
+            cv = cv.split(X, target.values, ranks)
+        return _from_splits(cv, target)
+    n_folds, rng = min(int(cv), n_rows), make_rng(random_state)
+    if group_codes is not None:
+        return Folds(target, _deal_groups(group_codes, target, n_folds, rng), n_folds)
+    if target.weights is None or target.weights.all():
+        return Folds(target, _deal_rows(target, n_folds, rng), n_folds)
+    # Rows of no weight must not move the others to different folds.
+    counted, fold_of_row = target.weights.nonzero()[0], np.zeros(n_rows, np.intp)
+    fold_of_row[counted] = _deal_rows(target.take(counted), n_folds, rng)
+    return Folds(target, fold_of_row, n_folds)
+
+
+def _ranks(levels: NDArray[np.object_]) -> Codes:
+    return pd.factorize(levels, sort=True)[0]
+
+
+def _deal_rows(target: Target, n_folds: int, rng: np.random.Generator) -> Codes:
+    """Shuffle rows into folds of equal size, with each class spread evenly over them."""
+    n_rows = len(target.values)
+    dealt = np.tile(np.arange(n_folds), n_rows // n_folds + 1)[:n_rows]
+    if not target.n_classes:
+        rng.shuffle(dealt)
+        return dealt
+    for hand in np.split(dealt, np.bincount(target.values).cumsum()[:-1]):
+        rng.shuffle(hand)
+    small_codes = target.values.astype(np.min_scalar_type(target.n_classes))  # sorted by radix
+    fold_of_row = np.empty_like(dealt)
+    fold_of_row[small_codes.argsort(kind="stable")] = dealt
+    return fold_of_row
+
+
+def _deal_groups(groups: Codes, target: Target, n_folds: int, rng: np.random.Generator) -> Codes:
+    """Deal whole groups to the folds in turn, heaviest first."""
+    sizes = np.bincount(groups, target.weights)
+    shuffled = rng.permutation(sizes.nonzero()[0])
+    order = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
+    fold_of_group = np.zeros(len(sizes), np.intp)
+    fold_of_group[order] = np.arange(len(order)) % n_folds
+    return fold_of_group.take(groups)
+
+
+def _from_splits(pairs: Iterable[Any], target: Target) -> Folds | Splits:
+    rows = np.arange(len(target.values))
+    tests: list[Codes] = []
+    # None stands for "all other rows", so that many small folds take linear memory.
+    trains: list[Codes | None] = []
+    for train, test in pairs:
+        train, test = rows[train], rows[test]
+        in_train = np.zeros(len(rows), bool)
+        in_train[train] = True
+        if in_train[test].any():
+            raise ValueError("cv gave a split with a row in both train and test: it would leak y.")
+        is_rest = len(train) == in_train.sum() == len(rows) - len(test)
+        tests.append(test)
+        trains.append(None if is_rest else train)
+    if not tests:
+        raise ValueError("cv gave no splits. If it is a generator, pass list(cv) instead.")
+    tested = np.concatenate(tests)
+    if all(train is None for train in trains) and np.array_equal(np.sort(tested), rows):
+        fold_of_row = np.empty_like(rows)
+        fold_of_row[tested] = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
+        return Folds(target, fold_of_row, len(tests))
+    splits = [
+        (np.delete(rows, test) if train is None else train, test)
+        for train, test in zip(trains, tests, strict=True)
+    ]
+    return Splits(target, splits)

@@ -1,0 +1,107 @@
+"""Sums of the target by level, and the shrunk means that they give."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skconcepts._core.columns import as_numbers
+from skconcepts._core.levels import Codes
+from skconcepts._core.targets import as_target, encode_classes, holds_classes
+from skconcepts._core.validation import check_length, check_weights
+
+Floats = NDArray[np.float64]
+
+
+class Tally(NamedTuple):
+    """Each level's total weight, and its weighted sum of each output of the target."""
+
+    weights: Floats  # (n_levels,)
+    sums: Floats  # (n_outputs, n_levels)
+
+    @property
+    def prior(self) -> Floats:
+        """The mean of each output over all rows, as a column."""
+        return self.sums.sum(axis=1, keepdims=True) / self.weights.sum()
+
+    def shrunk_means(self, smooth: float, prior: Floats | None = None) -> Floats:
+        """Return ``(sums + smooth * prior) / (weights + smooth)``; the prior for an empty level."""
+        prior = self.prior if prior is None else prior
+        if smooth == np.inf:
+            return np.broadcast_to(prior, self.sums.shape).copy()
+        if smooth == 0:
+            means = np.broadcast_to(prior, self.sums.shape).copy()
+            return np.divide(self.sums, self.weights, out=means, where=self.weights > 0)
+        means = self.sums + smooth * prior
+        means /= self.weights + smooth
+        return means
+
+
+@dataclass(frozen=True)
+class Target:
+    """A target as outputs to average: itself, or an indicator for each class.
+
+    Two classes have one output, the indicator of the second.
+    """
+
+    values: NDArray[Any]  # class codes, or numbers less ``offset``
+    n_classes: int  # 0 for a continuous target
+    weights: Floats | None
+    offset: float = 0.0  # keeps sums of squares precise where the target is far from zero
+
+    @property
+    def n_outputs(self) -> int:
+        return self.n_classes if self.n_classes > 2 else 1
+
+    def take(self, rows: Codes) -> "Target":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, values=self.values[rows], weights=weights)
+
+    def tally(self, codes: Codes, n_levels: int) -> Tally:
+        """Sum the weights and the outputs by level."""
+        if self.n_classes:
+            cells = self.values * n_levels
+            cells += codes
+            sums = sum_by(cells, self.weights, self.n_classes * n_levels).reshape(-1, n_levels)
+            return Tally(sums.sum(axis=0), sums[-self.n_outputs :])
+        weighted = self.values if self.weights is None else self.values * self.weights
+        return Tally(sum_by(codes, self.weights, n_levels), sum_by(codes, weighted, n_levels)[None])
+
+    def tally_squares(self, codes: Codes, tally: Tally) -> Floats:
+        """Sum the squared outputs by level, given the same rows' tally."""
+        if self.n_classes:
+            return tally.sums.sum(axis=0)  # an indicator is its own square
+        squares = self.values**2 if self.weights is None else self.values**2 * self.weights
+        return sum_by(codes, squares, len(tally.weights))
+
+
+def read_target(
+    y: Any, sample_weight: Any, n_rows: int, target_type: str
+) -> tuple[Target, NDArray[Any] | None]:
+    """Return the target, and its classes if it has any."""
+    column = as_target(y)
+    check_length("y", len(column), n_rows)
+    weights = check_weights(sample_weight, n_rows)
+    if target_type == "continuous" or (
+        target_type == "auto" and not holds_classes(column, weights)
+    ):
+        values = as_numbers(column, "y").astype(np.float64, copy=False)
+        offset = float(np.clip(0, values.min(), values.max()))
+        return Target(values - offset if offset else values, 0, weights, offset), None
+
+    classes, codes = encode_classes(column)
+    if weights is not None and not (kept := np.bincount(codes, weights) > 0).all():
+        classes, codes = classes[kept], (kept.cumsum() - 1).clip(min=0).take(codes)
+    if target_type == "binary" and len(classes) > 2:
+        raise ValueError(
+            f"target_type='binary', but y has {len(classes)} classes. Use 'multiclass'."
+        )
+    if len(classes) == 1 and classes[0] != 0:
+        codes = codes + 1  # a lone class is the positive one, unless it is 0 or False
+    return Target(codes, max(len(classes), 2), weights), classes
+
+
+def sum_by(codes: Codes, values: Floats | None, size: int = 0) -> Floats:
+    """Sum the values, or count the rows, of each code."""
+    return np.bincount(codes, values, size).astype(np.float64, copy=False)

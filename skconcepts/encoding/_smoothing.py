@@ -1,0 +1,76 @@
+"""Empirical Bayes choice of how far level means are shrunk."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from skconcepts._core.levels import Codes
+from skconcepts.encoding._means import Floats, Tally, Target, sum_by
+
+# Levels must differ by this many standard errors before any of the difference is believed.
+_NOISE_FLOOR = 2.0
+_CANDIDATES = np.geomspace(1e-2, 1e9, 254)
+_BINS_PER_DOUBLING = 4
+
+
+def estimate_smoothing(target: Target, codes: Codes, tally: Tally) -> float:
+    r"""Return the smoothing ``m`` for one column: infinite if its levels look like noise.
+
+    In the model :math:`y = \mu + u_{level} + e`, the posterior mean of a level is its shrunk
+    mean with :math:`m = Var(e) / Var(u)`. ``Var(e)`` is pooled within levels. ``Var(u)`` is the
+    covariance of two different rows of one level, so that levels seen once, which cannot tell
+    ``u`` from ``e``, add no noise to it. Classes share one ``m``, and their means sum to 1.
+    """
+    prior, weight = tally.prior, tally.weights.sum()
+    squares = target.tally_squares(codes, tally)
+    # A weight of k is k observations; one below 1 is a single, less precise, observation.
+    own, own_squares, n_observations = tally, squares, weight
+    if target.weights is not None and (fractional := np.ceil(target.weights) == 1).any():
+        with_itself = replace(target, weights=target.weights * np.minimum(target.weights, 1))
+        own = with_itself.tally(codes, len(tally.weights))
+        own_squares = with_itself.tally_squares(codes, own)
+        n_observations = target.weights[~fractional].sum() + fractional.sum()
+    unit = weight / n_observations
+
+    pairs = tally.weights**2 - own.weights
+    paired = (pairs > 1e-9 * own.weights).nonzero()[0]
+    total_variance = (squares.sum() - weight * (prior**2).sum()) / weight
+    if len(paired) == 0 or total_variance <= 0:
+        return np.inf
+    sizes, sums = tally.weights[paired], tally.sums[:, paired]
+    within = (squares[paired] - (sums**2).sum(axis=0) / sizes).sum()
+    noise = max(within, 0) / (n_observations - np.count_nonzero(tally.weights)) / unit
+    with_self = own_squares - 2 * (prior * own.sums).sum(axis=0) + (prior**2).sum() * own.weights
+    products = ((sums - prior * sizes) ** 2).sum(axis=0) - with_self[paired]
+    spread = total_variance * _null_spread(prior[:, 0])
+    return unit * _solve(sizes / unit, pairs[paired] / unit**2, products / unit**2, noise, spread)
+
+
+def _null_spread(prior: Floats) -> float:
+    """The deviation of the product of two unrelated rows, relative to the total variance."""
+    if len(prior) == 1:
+        return 1.0
+    second, third = (prior**2).sum(), (prior**3).sum()
+    return np.sqrt(max(second - 2 * third + second**2, 0)) / (1 - second)
+
+
+def _solve(sizes: Floats, pairs: Floats, products: Floats, noise: float, spread: float) -> float:
+    """Find the least ``m`` that the data, weighted as is best for that ``m``, supports.
+
+    The efficient weight of a level is ``1 / (size + m)**2``. Searching for the fixed point,
+    where iterating could cycle, keeps a few huge levels and many tiny ones from hiding each other.
+    """
+    bins = np.rint(np.log2(np.maximum(sizes, 1)) * _BINS_PER_DOUBLING).astype(np.intp)
+    pairs, products = sum_by(bins, pairs), sum_by(bins, products)
+    used = pairs.nonzero()[0]
+    pairs, products = pairs[used], products[used]
+    say = 1 / (2 ** (used / _BINS_PER_DOUBLING) + _CANDIDATES[:, None]) ** 2
+    evidence = say @ products
+    z = evidence / (spread * np.sqrt(2 * say**2 @ pairs))
+    credible = (z > _NOISE_FLOOR).nonzero()[0]
+    signal = (evidence / (say @ pairs).clip(min=np.finfo(float).tiny))[credible]
+    # The share of variance that levels explain, discounted as it nears the noise floor.
+    share = signal / (signal + noise) * (1 - (_NOISE_FLOOR / z[credible]) ** 2)
+    implied = (1 - share) / share
+    supported = (implied <= _CANDIDATES[credible]).nonzero()[0]
+    return float(implied[supported[0]]) if len(supported) else np.inf

@@ -1,0 +1,243 @@
+"""A classifier that trains on fewer majority rows and corrects for it."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import ClassifierMixin, MetaEstimatorMixin, is_regressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, assert_all_finite, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from skconcepts._core.base import Estimator
+from skconcepts._core.columns import count_rows, take_rows
+from skconcepts._core.targets import find_classes
+from skconcepts._core.validation import check_option
+from skconcepts._core.wrapping import (
+    clone_for_weights,
+    final_step,
+    take_row_params,
+    weight_parameter,
+)
+from skconcepts.sampling._selection import select_rows
+
+Floats = NDArray[np.float64]
+
+
+def _wrapped_has(*methods: str) -> Any:
+    def check(self: "UpweightingDownsampler") -> bool:
+        wrapped = getattr(self, "estimator_", self.estimator)
+        return any(hasattr(wrapped, method) for method in methods)
+
+    return available_if(check)
+
+
+class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
+    """Fit a classifier on one in ``factor`` majority rows, and keep its probabilities right.
+
+    A Pipeline step cannot drop rows, so this wraps the classifier and ends the Pipeline. Rows are
+    dropped in ``fit`` only.
+
+    Where the classifier has ``predict_proba``, both ``predict`` and ``decision_function`` derive
+    from the corrected probabilities. To move the threshold, wrap this estimator in
+    ``TunedThresholdClassifierCV``.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Any classifier, or a Pipeline that ends in one.
+    factor : float, dict or "auto", default="auto"
+        How far each class is thinned; see :func:`downsample`.
+    sampling : {"uniform"}, default="uniform"
+        Rows of a class are kept with equal chance.
+    correction : {"auto", "log_odds", "weights"}, default="auto"
+        "weights" multiplies the weight of each kept row by its class's factor. "log_odds" fits
+        without that, and multiplies each class's predicted odds by its factor; flexible models
+        stay far better calibrated so. "auto" is "log_odds" if there is a ``predict_proba``.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the choice of rows.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted clone. Under "log_odds" its own probabilities are those of the sample.
+    classes_ : ndarray
+        The classes.
+    factors_ : ndarray of shape (n_classes,)
+        Each class's rows over its kept rows.
+    correction_ : str
+        The correction in use.
+    sample_indices_ : ndarray
+        The positions of the kept rows.
+    sample_weight_ : ndarray
+        The weights under which the kept rows stand for all rows: the factor times any given
+        weight. Under "log_odds", the classifier receives the given weights alone.
+    n_features_in_, feature_names_in_
+        Those of ``estimator_``.
+
+    References
+    ----------
+    King and Zeng (2001), "Logistic regression in rare events data", Political Analysis 9(2).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from skconcepts.sampling import UpweightingDownsampler
+    >>> X, y = np.zeros((1000, 1)), np.repeat([1, 0], [100, 900])
+    >>> model = UpweightingDownsampler(LogisticRegression(), factor=9).fit(X, y)
+    >>> len(model.sample_indices_), model.predict_proba(X[:1]).round(2)
+    (200, array([[0.9, 0.1]]))
+    """
+
+    __metadata_request__fit: ClassVar = {"sample_weight": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        factor: Any = "auto",
+        sampling: str = "uniform",
+        correction: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.factor = factor
+        self.sampling = sampling
+        self.correction = correction
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Draw the rows to keep, and fit a clone of the classifier on them.
+
+        Parameters
+        ----------
+        X : whatever the classifier accepts, of n_samples rows
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), optional
+            Weights follow their rows, to the final step if the classifier is a Pipeline.
+        **fit_params
+            Passed on. Those with an entry for each row are cut to the kept rows.
+        """
+        correction = self._choose_correction()
+        estimator = clone_for_weights(self.estimator)
+        weight_name = weight_parameter(estimator)
+        if weight_name in fit_params:
+            if sample_weight is not None:
+                raise ValueError(f"Both sample_weight and {weight_name} were given. Give one.")
+            sample_weight = fit_params.pop(weight_name)
+        kept = select_rows(X, y, self.factor, sample_weight, self.random_state)
+        _check_finite(estimator, X)
+
+        fit_params = take_row_params(fit_params, count_rows(X), kept.rows)
+        weights = kept.weights if correction == "weights" else kept.given_weights
+        if weights is not None:
+            if weight_name is None:
+                raise ValueError(
+                    f"{type(final_step(estimator)[1]).__name__} does not take or request "
+                    "sample_weight, which correction='weights' and given weights both need. Use a "
+                    "classifier that does, or correction='log_odds' with no weights."
+                )
+            fit_params[weight_name] = weights
+        estimator.fit(take_rows(X, kept.rows), take_rows(y, kept.rows), **fit_params)
+
+        self.estimator_, self.correction_ = estimator, correction
+        self.classes_ = np.asarray(getattr(estimator, "classes_", kept.classes))
+        self.factors_ = kept.factors[find_classes(kept.classes, self.classes_.tolist())]
+        self.sample_indices_, self.sample_weight_ = kept.rows, kept.weights
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the most probable class of each row."""
+        check_is_fitted(self)
+        if not hasattr(self.estimator_, "predict_proba"):
+            return self.estimator_.predict(X)
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    @_wrapped_has("predict_proba")
+    def predict_proba(self, X: Any) -> Floats:
+        """Return class probabilities for the data as it was before downsampling."""
+        check_is_fitted(self)
+        probabilities = self.estimator_.predict_proba(X)
+        if self.correction_ == "log_odds":
+            probabilities = probabilities * self.factors_
+            probabilities /= (probabilities @ np.ones(len(self.factors_)))[:, None]
+        return probabilities
+
+    @_wrapped_has("predict_proba")
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of ``predict_proba``."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    @_wrapped_has("predict_proba", "decision_function")
+    def decision_function(self, X: Any) -> Floats:
+        """Return finite log-odds (log-probabilities, for several classes), or else own scores."""
+        check_is_fitted(self)
+        if not hasattr(self.estimator_, "predict_proba"):
+            return self.estimator_.decision_function(X)
+        logs = np.maximum(self.predict_log_proba(X), np.log(np.finfo(np.float64).tiny))
+        return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        return self.estimator_.feature_names_in_
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Describe the metadata that this estimator and its classifier take."""
+        return (
+            MetadataRouter(owner=type(self).__name__)
+            .add_self_request(self)
+            .add(
+                estimator=clone_for_weights(self.estimator),
+                method_mapping=MethodMapping().add(caller="fit", callee="fit"),
+            )
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        wrapped = get_tags(self.estimator)
+        tags.input_tags = wrapped.input_tags
+        if wrapped.classifier_tags is not None:
+            tags.classifier_tags.multi_class = wrapped.classifier_tags.multi_class
+            tags.classifier_tags.poor_score = wrapped.classifier_tags.poor_score
+        return tags
+
+    def _choose_correction(self) -> str:
+        check_option("sampling", self.sampling, ["uniform"])
+        check_option("correction", self.correction, ["auto", "log_odds", "weights"])
+        if not hasattr(self.estimator, "predict") or is_regressor(self.estimator):
+            raise ValueError(f"estimator must be a classifier; got {self.estimator!r}.")
+        if get_tags(self.estimator).input_tags.pairwise:
+            raise ValueError("estimator takes a precomputed matrix, whose rows cannot be dropped.")
+        has_probabilities = hasattr(self.estimator, "predict_proba")
+        if self.correction == "log_odds" and not has_probabilities:
+            raise ValueError(
+                f"correction='log_odds' needs predict_proba, which {self.estimator!r} lacks. "
+                "Use correction='weights'."
+            )
+        return "log_odds" if has_probabilities and self.correction != "weights" else "weights"
+
+
+def _check_finite(estimator: Any, X: Any) -> None:
+    """Refuse NaN that the classifier would refuse, whether or not its row happens to be kept."""
+    tags = get_tags(estimator)
+    # A Pipeline's tags, and so those of anything around one, do not tell what it accepts.
+    parts = [estimator, *estimator.get_params().values()]
+    if (
+        tags.input_tags.allow_nan
+        or tags.no_validation
+        or any(isinstance(p, Pipeline) for p in parts)
+    ):
+        return
+    values = X.tocsr().data if sparse.issparse(X) else np.asarray(X)
+    if values.dtype.kind == "f":
+        assert_all_finite(values, estimator_name=type(estimator).__name__, input_name="X")

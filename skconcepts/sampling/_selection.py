@@ -1,0 +1,122 @@
+"""Which rows are kept, and what each then stands for."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skconcepts._core.columns import count_rows, take_rows
+from skconcepts._core.targets import as_target, encode_classes, find_classes
+from skconcepts._core.validation import check_length, check_number, check_weights, make_rng
+
+# "auto" stops short of balance here, since one tiny class must not starve the others.
+_AUTO_MAX_FACTOR = 20
+_AUTO_MIN_ROWS = 100
+
+
+class Selection(NamedTuple):
+    classes: NDArray[Any]
+    factors: NDArray[np.float64]  # for each class, its rows over its kept rows
+    rows: NDArray[np.intp]  # the kept rows, in their order
+    row_factors: NDArray[np.float64]
+    given_weights: NDArray[np.float64] | None  # of the kept rows
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """The weights under which the kept rows stand for all rows."""
+        if self.given_weights is None:
+            return self.row_factors
+        return self.given_weights * self.row_factors
+
+
+def downsample(
+    X: Any, y: Any, *, factor: Any, sample_weight: Any = None, random_state: Any = None
+) -> tuple[Any, Any, NDArray[np.float64]]:
+    """Keep one in ``factor`` majority rows, and upweight them to stand for the rest.
+
+    Use it on training data only. In a Pipeline, use :class:`UpweightingDownsampler`.
+
+    Parameters
+    ----------
+    X : array, list, data frame or sparse matrix of n_samples rows
+        The features.
+    y : array-like of shape (n_samples,)
+        The classes.
+    factor : float, dict or "auto"
+        A number of at least 1 thins each class that has more rows than the average class. A dict
+        gives the factor of each class that it names. "auto" thins every class toward the size of
+        the rarest, but keeps at least 100 rows and at least one in 20.
+    sample_weight : array-like of shape (n_samples,), optional
+        Multiplied by the factor. Rows of weight zero are dropped first.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the choice of rows.
+
+    Returns
+    -------
+    X, y : the kept rows, in their order and in the containers they came in
+    sample_weight : ndarray
+        The exact factor is used, a class's rows over its kept rows, so that its count is kept.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skconcepts.sampling import downsample
+    >>> X, y = np.arange(10)[:, None], np.array([1, 1, 0, 0, 0, 0, 0, 0, 0, 0])
+    >>> _, kept_y, weights = downsample(X, y, factor=4, random_state=0)
+    >>> kept_y, weights
+    (array([1, 1, 0, 0]), array([1., 1., 4., 4.]))
+    """
+    kept = select_rows(X, y, factor, sample_weight, random_state)
+    return take_rows(X, kept.rows), take_rows(y, kept.rows), kept.weights
+
+
+def select_rows(X: Any, y: Any, factor: Any, sample_weight: Any, random_state: Any) -> Selection:
+    """Validate y and the weights in full, then draw the rows to keep."""
+    rng = make_rng(random_state)
+    classes, codes = encode_classes(as_target(y))
+    check_length("y", len(codes), count_rows(X))
+    weights = check_weights(sample_weight, len(codes))
+
+    # Small codes sort by radix; rows of no weight get a code past the last class.
+    strata = codes.astype(np.min_scalar_type(len(classes)))
+    if weights is not None:
+        strata[weights == 0] = len(classes)
+    by_class = strata.argsort(kind="stable")
+    bounds = strata.searchsorted(np.arange(len(classes) + 1, dtype=strata.dtype), sorter=by_class)
+    counts = np.diff(bounds)
+    quotas = _quotas(classes, counts, factor)
+
+    keep = np.zeros(len(codes), bool)
+    for start, count, quota in zip(bounds[:-1], counts, quotas, strict=True):
+        members = by_class[start : start + count]
+        if quota < count:
+            members = members[rng.choice(count, quota, replace=False, shuffle=False)]
+        keep[members] = True
+    rows = keep.nonzero()[0]
+    factors, present = counts / np.maximum(quotas, 1), counts > 0
+    given = None if weights is None else weights[rows]
+    return Selection(classes[present], factors[present], rows, factors[strata[rows]], given)
+
+
+def _quotas(classes: NDArray[Any], counts: NDArray[np.intp], factor: Any) -> NDArray[np.intp]:
+    """Return how many rows of each class to keep."""
+    if isinstance(factor, Mapping):
+        factors = np.ones(len(classes))
+        for label, position in zip(factor, find_classes(classes, factor), strict=True):
+            check_number(f"factor[{label!r}]", factor[label], at_least=1)
+            if position < 0:
+                raise ValueError(
+                    f"factor names {label!r}, but y has the classes {classes.tolist()}."
+                )
+            factors[position] = factor[label]
+        wanted = counts / factors
+    else:
+        check_number("factor (unless a dict by class)", factor, at_least=1, also=["auto"])
+        present = counts[counts > 0]
+        if factor == "auto":
+            wanted = np.maximum(counts / _AUTO_MAX_FACTOR, max(present.min(), _AUTO_MIN_ROWS))
+            wanted = wanted if len(present) > 1 else counts.astype(float)
+        else:
+            wanted = np.where(counts > present.mean(), counts / factor, counts)
+    return np.minimum(np.maximum(np.rint(wanted), 1), counts).astype(np.intp)
