@@ -12,8 +12,9 @@ LEVELS = (50, 1_000, 20_000, 200_000)
 
 CONTAINERS = {
     "pandas Arrow": lambda table: table.astype("string[pyarrow]"),
+    "pandas object": lambda table: table,
     # As ``read_csv`` makes it: equal strings share an object only within a chunk of the file.
-    "pandas object": lambda table: pd.read_csv(
+    "pandas object from CSV": lambda table: pd.read_csv(
         io.StringIO(table.to_csv(index=False)), dtype=object
     ),
     "pandas categorical": lambda table: table.astype("category"),

@@ -49,9 +49,10 @@ def resample(n_rows, container):
     rng = np.random.default_rng(0)
     X, y = CONTAINERS[container](rng.normal(size=(n_rows, 20))), rng.permutation(n_rows) % 20 == 0
     y = y.astype(int)
+    peer_X = X.to_numpy() if container == "polars" else X  # the peer fails on a polars frame
     return Case(
         partial(downsample, X, y, factor=19, random_state=0),
-        {"RandomUnderSampler": partial(RandomUnderSampler(random_state=0).fit_resample, X, y)},
+        {"RandomUnderSampler": partial(RandomUnderSampler(random_state=0).fit_resample, peer_X, y)},
         figure("rows kept", lambda kept: kept[0].shape[0], ",d"),
     )
 
@@ -71,7 +72,8 @@ def fit_flights(model, correction):
     def quality(fitted, peers):
         chance = fitted.predict_proba(new_X)[:, 1]
         loss = log_loss(new_y, chance) / log_loss(new_y, peers["all rows"].predict_proba(new_X))
-        return f"log loss {loss:.3f}x all rows', mean {chance.mean() / new_y.mean():.3f}x the true rate"
+        rate = chance.mean() / new_y.mean()
+        return f"log loss {loss:.3f}x all rows', mean {rate:.3f}x the true rate"
 
     return Case(
         partial(ours.fit, X, y), {"all rows": partial(clone(MODELS[model]).fit, X, y)}, quality

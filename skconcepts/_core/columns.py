@@ -1,8 +1,10 @@
 """Users' containers become columns: 1-D NumPy or pandas arrays that have lost no value."""
 
 from collections.abc import Collection, Iterator, Mapping, Set
+from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -30,7 +32,7 @@ def as_column(values: Any, name: str) -> Column:
     if isinstance(values, pd.api.extensions.ExtensionArray):
         return _from_pandas(values)
     if isinstance(values, list | tuple | range):
-        return object_array(values)
+        return _from_list(values)
     if isinstance(values, np.ndarray) and values.ndim == 1:
         return _from_numpy(values)
     if values is None or np.isscalar(values) or isinstance(values, Iterator | Mapping | Set):
@@ -62,9 +64,9 @@ def split_columns(table: Any, name: str = "X") -> list[Column]:
     elif _is_list_of_rows(table):
         if len(widths := set(map(len, table))) > 1:
             raise ValueError(f"The rows of {name} differ in length: {sorted(widths)}.")
-        # Column by column, since one NumPy dtype would turn 1 into "1" or round a large integer.
-        columns = [object_array(cells) for cells in zip(*table, strict=True)]
-        shape = (len(table), len(columns))
+        shape = (len(table), widths.pop())
+        cells = np.fromiter(chain.from_iterable(table), object, shape[0] * shape[1])
+        columns = list(cells.reshape(shape).T)
     else:
         array = _from_numpy(np.asanyarray(table))
         if array.ndim != 2:
@@ -139,6 +141,17 @@ def _unmask(values: Any) -> Any:
     return values
 
 
+def _from_list(cells: Collection[Any]) -> NDArray[Any]:
+    # NumPy's own choice of type would turn 1 beside "a" into "1", or round a large integer.
+    first = type(next(iter(cells), None))
+    if (first in (bool, int, float) or issubclass(first, np.integer | np.floating)) and set(
+        map(type, cells)
+    ) == {first}:
+        with suppress(OverflowError):
+            return _from_numpy(np.fromiter(cells, first, len(cells)))
+    return object_array(cells)
+
+
 def _from_numpy(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported. Split it into real and imaginary columns.")
@@ -149,8 +162,12 @@ def _from_pandas(array: Any) -> Column:
     # StringArray, which holds Python strings, is a NumpyExtensionArray too.
     if isinstance(array, pd.arrays.NumpyExtensionArray):
         return _from_numpy(np.asarray(array))
-    if isinstance(array.dtype, pd.ArrowDtype) and array.dtype.pyarrow_dtype.num_fields:
-        return object_array(array.tolist())  # Arrow cannot group nested cells
+    if isinstance(array.dtype, pd.ArrowDtype):
+        arrow_type = array.dtype.pyarrow_dtype
+        if arrow_type.num_fields:  # Arrow cannot group nested cells
+            return object_array(array.tolist())
+        if hasattr(arrow_type, "index_type"):  # a dictionary, which may repeat or omit values
+            return array.astype(pd.ArrowDtype(arrow_type.value_type))
     return array
 
 

@@ -9,6 +9,7 @@ import datetime as dt
 import unicodedata
 from collections.abc import Hashable, Iterable
 from decimal import Decimal
+from functools import cached_property
 from itertools import repeat
 from numbers import Number
 from types import NoneType
@@ -18,7 +19,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import FEW_ROWS, Column, object_array
+from skconcepts._core.columns import FEW_ROWS, Column, as_column, object_array
 
 Codes = NDArray[np.intp]
 Levels = NDArray[np.object_]
@@ -31,6 +32,7 @@ _KINDS: dict[str, Any] = {
     "bytes": bytes,
 }
 _IDENTITY_SAMPLE = 4096
+_STRINGS_END_AT_NUL = len(pd.unique(object_array(["a\0b", "a\0c"]))) == 1  # in older pandas
 
 
 def factorize(column: Column, name: str) -> tuple[Codes, Levels]:
@@ -40,11 +42,10 @@ def factorize(column: Column, name: str) -> tuple[Codes, Levels]:
     """
     codes, values, distinct = group_rows(column, name)
     levels = as_levels(values, name)
-    if distinct and levels is values:
+    if levels is values and (distinct or _are_distinct(levels)):
         return codes, levels
     merged, levels = _factorize_objects(levels, name)
-    unchanged = len(levels) == len(values) and levels[-1:].tolist() != [None]
-    return (codes if unchanged else merged.take(codes)), levels
+    return merged.take(codes), levels
 
 
 class Vocabulary:
@@ -53,7 +54,16 @@ class Vocabulary:
     def __init__(self, levels: Levels, name: str) -> None:
         self.name = name
         self.kinds = kinds_of(levels)
-        self.positions = dict(zip(levels.tolist(), range(len(levels)), strict=True))
+        self.levels = levels
+
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        return dict(zip(self.levels.tolist(), range(len(self.levels)), strict=True))
+
+    @cached_property
+    def _arrow_text(self) -> Column:
+        text = self.levels[:-1] if self.levels[-1] is None else self.levels
+        return pd.array(text, dtype="string[pyarrow]")
 
     def encode(self, column: Column) -> Codes:
         """Return each row's position among the levels, or -1 for an unseen value."""
@@ -62,17 +72,42 @@ class Vocabulary:
 
     def locate(self, column: Column) -> tuple[Codes, Codes]:
         """Return ``encode`` in two steps, to save a pass: it is ``positions[groups]``."""
+        if isinstance(column, pd.Categorical) and len(column) > 2 * len(column.categories):
+            missing = len(self.levels) - 1 if self.levels[-1] is None else -1
+            positions = self.encode(as_column(column.categories, self.name))
+            return column.codes.astype(np.intp) + 1, np.append(missing, positions)
+        if 2 * len(column) > len(self.levels) > FEW_ROWS and self._is_arrow_text(column):
+            return self._locate_in_arrow(column)
         groups, values, _ = group_rows(column, self.name)
+        return groups, self._match(values)
+
+    def _is_arrow_text(self, column: Column) -> bool:
+        in_arrow = isinstance(column, pd.arrays.ArrowExtensionArray)
+        return in_arrow and column.dtype.type is str and self.kinds == ["text"]
+
+    def _locate_in_arrow(self, column: Column) -> tuple[Codes, Codes]:
+        """Match in Arrow, so that only the values that are not levels become Python strings."""
+        from pyarrow import compute
+
+        known = self._arrow_text.__arrow_array__()
+        found = compute.index_in(column.__arrow_array__(), value_set=known)
+        groups = found.fill_null(-1).to_numpy().astype(np.intp)
+        rest = (groups < 0).nonzero()[0]
+        rest_groups, values, _ = group_rows(column.take(rest), self.name)
+        groups[rest] = len(known) + rest_groups
+        return groups, np.append(np.arange(len(known)), self._match(values))
+
+    def _match(self, values: Levels) -> Codes:
         positions = self._find(values)
         unmatched = (positions < 0).nonzero()[0]
         if len(unmatched):
             levels = as_levels(values[unmatched], self.name)
             check_kinds(self.kinds, levels, self.name)
             positions[unmatched] = self._find(levels)
-        return groups, positions
+        return positions
 
     def _find(self, values: Levels) -> Codes:
-        found = map(self.positions.get, values.tolist(), repeat(-1))
+        found = map(self._positions.get, values.tolist(), repeat(-1))
         try:
             return np.fromiter(found, np.intp, len(values))
         except TypeError:
@@ -101,8 +136,7 @@ def group_rows(column: Column, name: str) -> tuple[Codes, Levels, bool]:
 def as_levels(values: Levels, name: str) -> Levels:
     """Return the level of each value: the same array, if all are levels already."""
     cells = values.tolist()
-    types = set(map(type, cells)) - {NoneType}
-    if types <= {int} or (types == {str} and _is_nfc("\n".join(filter(None, cells)))):
+    if _is_nfc_text(cells) or set(map(type, cells)) <= {int, NoneType}:
         return values
     try:
         return object_array([c if type(c) is str and c.isascii() else as_level(c) for c in cells])
@@ -154,13 +188,22 @@ def check_kinds(known: Iterable[str], levels: Levels, name: str) -> None:
         )
 
 
+def _are_distinct(levels: Levels) -> bool:
+    seen = set(levels.tolist())
+    return len(seen) == len(levels) and (None not in seen or levels[-1] is None)
+
+
 def _kind(value_type: type) -> str:
     return next(
         (kind for kind, types in _KINDS.items() if issubclass(value_type, types)), "objects"
     )
 
 
-def _is_nfc(text: str) -> bool:
+def _is_nfc_text(cells: list[Any]) -> bool:
+    try:
+        text = "\n".join(cells[:-1] if cells and cells[-1] is None else cells)
+    except TypeError:
+        return False
     return text.isascii() or unicodedata.is_normalized("NFC", text)
 
 
@@ -178,14 +221,14 @@ def _time_level(value: Any) -> Hashable:
 
 def _to_objects(column: Column) -> Levels:
     if not isinstance(column, np.ndarray):
-        if isinstance(column.dtype, pd.StringDtype) and len(column) > FEW_ROWS:
-            return np.asarray(column)
-        if isinstance(column.dtype, pd.ArrowDtype):
-            return object_array(column.__arrow_array__().to_pylist())
+        if isinstance(column, pd.arrays.ArrowExtensionArray):
+            cells = column.__arrow_array__()
+            return cells.to_numpy() if column.dtype.type is str else object_array(cells.to_pylist())
         if isinstance(column, pd.Categorical):  # its ``tolist`` can visit every category
             values = np.full(len(column), None)
             present = column.codes >= 0
-            values[present] = object_array(column.categories.take(column.codes[present]).tolist())
+            categories = as_column(column.categories, "categories")
+            values[present] = _to_objects(categories.take(column.codes[present]))
             return values
         return object_array(column.tolist())
     # ``astype`` would turn nanosecond times into integers.
@@ -200,12 +243,13 @@ def _with_missing_last(codes: Codes, values: Levels) -> tuple[Codes, Levels]:
 
 def _factorize_objects(cells: Levels, name: str) -> tuple[Codes, Levels]:
     try:
-        # With None in front pandas compares objects, not C strings, which end at a NUL.
-        codes, values = pd.factorize(np.append([None], cells))
+        # With a None among them, pandas compares objects and not C strings.
+        padded = np.append(cells, [None]) if _STRINGS_END_AT_NUL else cells
+        codes, values = pd.factorize(padded, size_hint=len(cells) // 4 + 1)
     except TypeError:
         as_levels(cells, name)  # names the value at fault
         raise
-    return _with_missing_last(codes[1:], values)
+    return _with_missing_last(codes[: len(cells)], values)
 
 
 def _addresses(cells: Levels) -> NDArray[np.intp]:

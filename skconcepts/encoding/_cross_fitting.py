@@ -1,7 +1,7 @@
 """Ways to encode training rows so that none sees its own target."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from numbers import Integral
 from typing import Any
 
@@ -13,13 +13,14 @@ from sklearn.model_selection import LeaveOneOut
 from skconcepts._core.columns import as_column
 from skconcepts._core.levels import Codes, factorize
 from skconcepts._core.validation import check_length, check_number, make_rng
-from skconcepts.encoding._means import Floats, Tally, Target
+from skconcepts.encoding._means import Floats, Tally, Target, blocks, pair_codes
 
 # Chooses a column's smoothing from some rows: their target, level codes and tally.
 Smoother = Callable[[Target, Codes, Tally], float]
 
 # The mean of all rows but a few gives away the targets of those few, so many folds share a prior.
 _MAX_FOLDS_WITH_OWN_PRIOR = 20
+_EVEN_BY_CHANCE = 10_000  # rows of a class in a fold, whose count then varies by 1%
 
 
 class Folds:
@@ -43,33 +44,36 @@ class Folds:
     ) -> tuple[Tally, float]:
         """Fill ``out`` (n_outputs, n_rows). Return the tally and smoothing of all the rows."""
         # A cell is the rows of one level in one fold. Its encoding is the level less the cell.
-        cells = self.fold_of_row * n_levels
-        cells += codes
-        if self.n_folds * n_levels <= 2 * len(codes):
-            held = self.target.tally(cells, self.n_folds * n_levels)
+        if dense := self.n_folds * n_levels <= 2 * len(codes):
+            held = self.target.tally_blocks(self._cells(codes, n_levels), self.n_folds * n_levels)
             weights = held.weights.reshape(self.n_folds, n_levels)
             sums = held.sums.reshape(-1, self.n_folds, n_levels)
             tally = Tally(weights.sum(axis=0), sums.sum(axis=1))
-            np.subtract(tally.weights, weights, out=weights)
-            np.subtract(tally.sums[:, None], sums, out=sums)
-            priors = self.priors[:, :, None]
-        else:  # most cells are empty, so number only the others
-            cells, occupied = pd.factorize(cells)
-            folds, levels = np.divmod(occupied, n_levels)
-            held, tally = (
-                self.target.tally(cells, len(occupied)),
-                self.target.tally(codes, n_levels),
-            )
-            weights, sums = tally.weights[levels] - held.weights, tally.sums[:, levels] - held.sums
-            priors = self.priors[:, folds]
+        else:
+            tally = self.target.tally(codes, n_levels)
 
         smooth = smoother(self.target, codes, tally)
         if smooth == np.inf:
             out[:] = tally.prior  # exactly constant, so that a scaler has no noise to magnify
-        else:
-            means = Tally(weights, sums).shrunk_means(smooth, priors)
-            means.reshape(len(out), -1).take(cells, axis=1, out=out, mode="clip")
+        elif dense:
+            for fold in range(self.n_folds):  # in place: this table can outgrow the output
+                rest = Tally(tally.weights - weights[fold], tally.sums - sums[:, fold])
+                sums[:, fold] = rest.shrunk_means(smooth, self.priors[:, fold, None])
+            for rows, cells in self._cells(codes, n_levels):
+                for means, encoded in zip(held.sums, out, strict=True):
+                    means.take(cells, out=encoded[rows], mode="clip")
+        else:  # most cells are empty, so number only the others
+            cells, occupied = pd.factorize(pair_codes(self.fold_of_row, codes, n_levels))
+            folds, levels = np.divmod(occupied, n_levels)
+            held = self.target.tally(cells, len(occupied))
+            rest = Tally(tally.weights[levels] - held.weights, tally.sums[:, levels] - held.sums)
+            means = rest.shrunk_means(smooth, self.priors[:, folds])
+            means.take(cells, axis=1, out=out, mode="clip")
         return tally, smooth
+
+    def _cells(self, codes: Codes, n_levels: int) -> Iterator[tuple[slice, Codes]]:
+        for rows in blocks(len(codes)):
+            yield rows, pair_codes(self.fold_of_row[rows], codes[rows], n_levels)
 
 
 class Splits:
@@ -144,18 +148,16 @@ def _ranks(levels: NDArray[np.object_]) -> Codes:
     return pd.factorize(levels, sort=True)[0]
 
 
-def _deal_rows(target: Target, n_folds: int, rng: np.random.Generator) -> Codes:
-    """Shuffle rows into folds of equal size, with each class spread evenly over them."""
-    n_rows = len(target.values)
-    dealt = np.tile(np.arange(n_folds), n_rows // n_folds + 1)[:n_rows]
-    if not target.n_classes:
-        rng.shuffle(dealt)
-        return dealt
-    for hand in np.split(dealt, np.bincount(target.values).cumsum()[:-1]):
-        rng.shuffle(hand)
-    small_codes = target.values.astype(np.min_scalar_type(target.n_classes))  # sorted by radix
-    fold_of_row = np.empty_like(dealt)
-    fold_of_row[small_codes.argsort(kind="stable")] = dealt
+def _deal_rows(target: Target, n_folds: int, rng: np.random.Generator) -> NDArray[Any]:
+    """Put rows in random folds, with each class spread evenly over them."""
+    strata = target.values if target.n_classes else np.zeros(len(target.values), np.uint8)
+    sizes = np.bincount(strata)
+    # Chance alone spreads a large class evenly enough, and costs a tenth of a shuffle.
+    fold_of_row = rng.integers(n_folds, size=len(strata), dtype=np.min_scalar_type(n_folds))
+    if (small := sizes < _EVEN_BY_CHANCE * n_folds).any():
+        rows = rng.permutation(small.take(strata).nonzero()[0])
+        rows = rows[strata[rows].argsort(kind="stable")]
+        fold_of_row[rows] = np.arange(len(rows)) % n_folds
     return fold_of_row
 
 

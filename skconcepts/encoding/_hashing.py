@@ -34,6 +34,7 @@ from skconcepts.encoding._hierarchy import (
 )
 
 _MAX_FEATURES = 2**30
+_FEW_COLUMNS = 6
 
 # A bucket and its sign in one integer, ``2 * bucket + is_negative``, so that they sort together.
 Slots = NDArray[np.int32]
@@ -195,14 +196,16 @@ def _holds_tags(column: Column) -> bool:
     cells = column.categories.to_numpy() if isinstance(column, pd.Categorical) else column
     if not isinstance(cells, np.ndarray) or cells.dtype != object:
         return False
-    return pd.api.types.infer_dtype(cells).startswith("mixed") and any(
-        issubclass(kind, COLLECTIONS) for kind in set(map(type, cells))
-    )
+    if pd.api.types.infer_dtype(cells) == "string":
+        return False
+    return any(issubclass(kind, COLLECTIONS) for kind in set(map(type, cells)))
 
 
 def _hash_levels(levels: Levels, seed: int, n_features: int) -> Slots:
     """Hash with MurmurHash3. Saved models rest on this and on ``_spell``: never change either."""
-    keys = [level if type(level) is str else _spell(level) for level in levels.tolist()]
+    keys = levels.tolist()
+    if set(map(type, keys)) != {str}:  # text is hashed as UTF-8 as it stands
+        keys = [key if type(key) is str else _spell(key) for key in keys]
     hashes = np.fromiter(map(murmurhash3_32, keys, repeat(seed)), np.int32, len(keys))
     return (hashes & 0x7FFFFFFF) % n_features * 2 + (hashes < 0)
 
@@ -233,11 +236,21 @@ def _spell(level: Hashable) -> bytes:
     return b"\xffo" + text.encode()
 
 
+def _sort_rows(columns: list[Any]) -> Slots:
+    if len(columns) > _FEW_COLUMNS:
+        return np.sort(np.stack(columns, axis=1), axis=1)
+    # A bubble sort of all rows at once.
+    for end in range(len(columns), 1, -1):
+        for at in range(1, end):
+            left, right = columns[at - 1], columns[at]
+            columns[at - 1], columns[at] = np.minimum(left, right), np.maximum(left, right)
+    return np.stack(columns, axis=1)
+
+
 def _join_columns(columns: list[Slots | Ragged]) -> Ragged:
     """Put each row's slots from all columns side by side."""
     if all(isinstance(column, np.ndarray) for column in columns):
-        table = np.stack(columns, axis=1)
-        table.sort(axis=1)  # twice as fast as SciPy's sort of a row's indices
+        table = _sort_rows(columns)  # several times as fast as SciPy's sort of CSR indices
         return Ragged(table.ravel(), np.arange(0, table.size + 1, len(columns)))
     parts = [c if isinstance(c, Ragged) else Ragged(c, np.arange(len(c) + 1)) for c in columns]
     offsets = np.sum([part.offsets for part in parts], axis=0)

@@ -1,6 +1,7 @@
 """Sums of the target by level, and the shrunk means that they give."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from skconcepts._core.targets import as_target, encode_classes, holds_classes
 from skconcepts._core.validation import check_length, check_weights
 
 Floats = NDArray[np.float64]
+
+_BLOCK_ROWS = 2**15
 
 
 class Tally(NamedTuple):
@@ -56,17 +59,27 @@ class Target:
 
     def take(self, rows: Codes) -> "Target":
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, values=self.values[rows], weights=weights)
+        return Target(self.values[rows], self.n_classes, weights, self.offset)
 
     def tally(self, codes: Codes, n_levels: int) -> Tally:
         """Sum the weights and the outputs by level."""
+        return self.tally_blocks(((rows, codes[rows]) for rows in blocks(len(codes))), n_levels)
+
+    def tally_blocks(self, coded_blocks: Iterable[tuple[slice, Codes]], n_levels: int) -> Tally:
+        """Tally from the codes of each block of rows, which need never be held all at once."""
+        table = np.zeros((max(self.n_classes, 2), n_levels))
+        for rows, codes in coded_blocks:
+            values, weights = self.values[rows], 1.0 if self.weights is None else self.weights[rows]
+            if self.n_classes:
+                np.add.at(table.ravel(), pair_codes(values, codes, n_levels), weights)
+            else:
+                np.add.at(table[0], codes, weights)
+                np.add.at(table[1], codes, values * weights)
+        if self.n_classes > 2:
+            return Tally(table.sum(axis=0), table)
         if self.n_classes:
-            cells = self.values * n_levels
-            cells += codes
-            sums = sum_by(cells, self.weights, self.n_classes * n_levels).reshape(-1, n_levels)
-            return Tally(sums.sum(axis=0), sums[-self.n_outputs :])
-        weighted = self.values if self.weights is None else self.values * self.weights
-        return Tally(sum_by(codes, self.weights, n_levels), sum_by(codes, weighted, n_levels)[None])
+            table[0] += table[1]
+        return Tally(table[0], table[1:])
 
     def tally_squares(self, codes: Codes, tally: Tally) -> Floats:
         """Sum the squared outputs by level, given the same rows' tally."""
@@ -99,7 +112,20 @@ def read_target(
         )
     if len(classes) == 1 and classes[0] != 0:
         codes = codes + 1  # a lone class is the positive one, unless it is 0 or False
-    return Target(codes, max(len(classes), 2), weights), classes
+    small_codes = codes.astype(np.min_scalar_type(len(classes)))
+    return Target(small_codes, max(len(classes), 2), weights), classes
+
+
+def blocks(n_rows: int) -> Iterator[slice]:
+    """Cut rows into blocks whose temporary arrays stay in the processor's cache."""
+    return (slice(start, start + _BLOCK_ROWS) for start in range(0, n_rows, _BLOCK_ROWS))
+
+
+def pair_codes(first: NDArray[Any], second: Codes, n_second: int) -> Codes:
+    """Number the pairs of two codes."""
+    pairs = np.multiply(first, n_second, dtype=np.intp)
+    pairs += second
+    return pairs
 
 
 def sum_by(codes: Codes, values: Floats | None, size: int = 0) -> Floats:

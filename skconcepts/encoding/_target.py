@@ -180,7 +180,7 @@ class TargetEncoder(TransformerMixin, Estimator):
             means = tally.shrunk_means(smooth) + target.offset
             categories.append(levels)
             encodings.append(means.T if target.n_outputs > 1 else means[0])
-            counts.append(tally.weights)
+            counts.append(tally.weights.copy())
             smooths.append(smooth)
         if target.offset:
             out += target.offset

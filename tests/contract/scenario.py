@@ -1,0 +1,48 @@
+"""How an estimator joins the contract suite.
+
+``tests/<subpackage>/scenarios.py`` lists ``SCENARIOS``. The suite fails for a public estimator
+that has none.
+"""
+
+import importlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+METHODS = ("transform", "predict", "predict_proba", "decision_function", "score_samples")
+
+
+@dataclass
+class Scenario:
+    # Set up so that it really acts on X, which is data of its own kind. Seeds are fixed.
+    estimator: Any
+    X: Any
+    y: Any
+    # Values to search over. For a scorer, they are parameters of ``model``.
+    grid: dict[str, list]
+    # An invalid value for each parameter.
+    bad_parameters: dict[str, Any]
+    # The step that follows a transformer, or the estimator that a scorer scores.
+    model: Any = None
+    scoring: Any = None
+    # How many of scikit-learn's checks must run, in its oldest supported release.
+    min_checks: int = 38
+    # What scikit-learn's checks are given, where ``estimator`` is tied to this X.
+    checked: Any = None
+    # Parameters under which the weight identities are exact, for an estimator that draws rows.
+    exact_weights: dict[str, Any] = field(default_factory=dict)
+    variant: str = ""
+
+    @property
+    def name(self):
+        return "-".join(filter(None, [type(self.estimator).__name__, self.variant]))
+
+    @property
+    def is_scorer(self):
+        return callable(self.estimator)
+
+
+def all_scenarios():
+    files = sorted(Path(__file__).parents[1].glob("*/scenarios.py"))
+    modules = [importlib.import_module(f"tests.{file.parent.name}.scenarios") for file in files]
+    return [scenario for module in modules for scenario in module.SCENARIOS]
