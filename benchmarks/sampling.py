@@ -8,6 +8,7 @@ import polars as pl
 from imblearn.under_sampling import RandomUnderSampler
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -38,9 +39,10 @@ def cases(options):
             name = f"downsample, {size_name(n_rows)} x 20, {container}"
             yield name, partial(resample, n_rows, container)
     for model in MODELS:
-        for correction in ("auto", "weights"):
-            name = f"UpweightingDownsampler.fit, flights, 5% of negatives, {model}, {correction}"
-            yield name, partial(fit_flights, model, correction)
+        for table, extra in (("flights", []), ("flights with dep_delay", ["dep_delay"])):
+            for correction in ("auto", "log_odds", "weights"):
+                name = f"UpweightingDownsampler.fit, {table}, {model}, {correction}"
+                yield name, partial(fit_flights, model, correction, extra)
     for n_rows in (1, 1_000, 80_000):
         yield f"UpweightingDownsampler.predict_proba, {size_name(n_rows)}", partial(predict, n_rows)
 
@@ -57,16 +59,21 @@ def resample(n_rows, container):
     )
 
 
-def encoded_flights():
-    X = flights()[["tailnum", "flight", "dest", "carrier", "origin", "hour"]]
+def encoded_flights(numeric_columns=()):
+    levels = ["tailnum", "flight", "dest", "carrier", "origin", "hour"]
+    X = flights()[[*levels, *numeric_columns]]
     y = (flights()["arr_delay"] > 180).to_numpy()
     X, new_X, y, new_y = train_test_split(X, y, stratify=y, random_state=0)
-    encoder = make_pipeline(TargetEncoder(random_state=0), StandardScaler())
+    encoder = make_pipeline(
+        make_column_transformer((TargetEncoder(random_state=0), levels), remainder="passthrough"),
+        StandardScaler(),
+    )
     return encoder.fit_transform(X, y), encoder.transform(new_X), y, new_y
 
 
-def fit_flights(model, correction):
-    X, new_X, y, new_y = encoded_flights()
+def fit_flights(model, correction, numeric_columns):
+    """Keeps 5% of the negatives."""
+    X, new_X, y, new_y = encoded_flights(numeric_columns)
     ours = UpweightingDownsampler(MODELS[model], factor=20, correction=correction, random_state=0)
 
     def quality(fitted, peers):

@@ -15,13 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import count_rows, take_rows
 from skconcepts._core.targets import find_classes
-from skconcepts._core.validation import check_option
+from skconcepts._core.validation import check_option, make_rng
 from skconcepts._core.wrapping import (
     clone_for_weights,
     final_step,
     take_row_params,
     weight_parameter,
 )
+from skconcepts.sampling._calibration import refine_odds
 from skconcepts.sampling._selection import select_rows
 
 Floats = NDArray[np.float64]
@@ -56,7 +57,9 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
     correction : {"auto", "log_odds", "weights"}, default="auto"
         "weights" multiplies the weight of each kept row by its class's factor. "log_odds" fits
         without that, and multiplies each class's predicted odds by its factor; flexible models
-        stay far better calibrated so. "auto" is "log_odds" if there is a ``predict_proba``.
+        stay far better calibrated so. "auto" is "weights" without a ``predict_proba``. With one it
+        is "log_odds", then checked on dropped rows: if the mean prediction misses the true rate
+        by over 2%, and by more than chance, the shift is adjusted until it does not.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the choice of rows.
 
@@ -68,6 +71,8 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
         The classes.
     factors_ : ndarray of shape (n_classes,)
         Each class's rows over its kept rows.
+    odds_ : ndarray of shape (n_classes,)
+        What each class's predicted odds are multiplied by.
     correction_ : str
         The correction in use.
     sample_indices_ : ndarray
@@ -111,26 +116,29 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
         self.correction = correction
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
         """Draw the rows to keep, and fit a clone of the classifier on them.
 
         Parameters
         ----------
         X : whatever the classifier accepts, of n_samples rows
         y : array-like of shape (n_samples,)
-        sample_weight : array-like of shape (n_samples,), optional
-            Weights follow their rows, to the final step if the classifier is a Pipeline.
         **fit_params
-            Passed on. Those with an entry for each row are cut to the kept rows.
+            Passed on; those with an entry for each row are cut to the kept rows.
+            ``sample_weight`` goes to the final step if the classifier is a Pipeline.
         """
         correction = self._choose_correction()
         estimator = clone_for_weights(self.estimator)
         weight_name = weight_parameter(estimator)
+        sample_weight = fit_params.pop("sample_weight", None)
         if weight_name in fit_params:
             if sample_weight is not None:
                 raise ValueError(f"Both sample_weight and {weight_name} were given. Give one.")
             sample_weight = fit_params.pop(weight_name)
-        kept = select_rows(X, y, self.factor, sample_weight, self.random_state)
+        rng = make_rng(self.random_state)
+        kept = select_rows(X, y, self.factor, sample_weight, rng)
+        if len(kept.classes) > 1 and np.count_nonzero(kept.factors) == 1:
+            raise ValueError("sample_weight is zero for all classes but one. Two are needed.")
         _check_finite(estimator, X)
 
         fit_params = take_row_params(fit_params, count_rows(X), kept.rows)
@@ -148,6 +156,9 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
         self.estimator_, self.correction_ = estimator, correction
         self.classes_ = np.asarray(getattr(estimator, "classes_", kept.classes))
         self.factors_ = kept.factors[find_classes(kept.classes, self.classes_.tolist())]
+        self.odds_ = self.factors_ if correction == "log_odds" else np.ones(len(self.classes_))
+        if correction == "log_odds" and self.correction == "auto":
+            self.odds_ = refine_odds(estimator, X, kept, self.factors_, rng)
         self.sample_indices_, self.sample_weight_ = kept.rows, kept.weights
         return self
 
@@ -164,8 +175,7 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
         check_is_fitted(self)
         probabilities = self.estimator_.predict_proba(X)
         if self.correction_ == "log_odds":
-            probabilities = probabilities * self.factors_
-            probabilities /= (probabilities @ np.ones(len(self.factors_)))[:, None]
+            return probabilities * self.odds_ / (probabilities @ self.odds_)[:, None]
         return probabilities
 
     @_wrapped_has("predict_proba")

@@ -17,17 +17,21 @@ _AUTO_MIN_ROWS = 100
 
 class Selection(NamedTuple):
     classes: NDArray[Any]
+    codes: NDArray[Any]  # of all rows; for a row of no weight, one past the last class
+    all_weights: NDArray[np.float64] | None
     factors: NDArray[np.float64]  # for each class, its rows over its kept rows
     rows: NDArray[np.intp]  # the kept rows, in their order
-    row_factors: NDArray[np.float64]
-    given_weights: NDArray[np.float64] | None  # of the kept rows
+
+    @property
+    def given_weights(self) -> NDArray[np.float64] | None:
+        """The user's weights of the kept rows."""
+        return None if self.all_weights is None else self.all_weights[self.rows]
 
     @property
     def weights(self) -> NDArray[np.float64]:
         """The weights under which the kept rows stand for all rows."""
-        if self.given_weights is None:
-            return self.row_factors
-        return self.given_weights * self.row_factors
+        factors = self.factors[self.codes[self.rows]]
+        return factors if self.all_weights is None else factors * self.all_weights[self.rows]
 
 
 def downsample(
@@ -67,13 +71,14 @@ def downsample(
     >>> kept_y, weights
     (array([1, 1, 0, 0]), array([1., 1., 4., 4.]))
     """
-    kept = select_rows(X, y, factor, sample_weight, random_state)
+    kept = select_rows(X, y, factor, sample_weight, make_rng(random_state))
     return take_rows(X, kept.rows), take_rows(y, kept.rows), kept.weights
 
 
-def select_rows(X: Any, y: Any, factor: Any, sample_weight: Any, random_state: Any) -> Selection:
+def select_rows(
+    X: Any, y: Any, factor: Any, sample_weight: Any, rng: np.random.Generator
+) -> Selection:
     """Validate y and the weights in full, then draw the rows to keep."""
-    rng = make_rng(random_state)
     classes, codes = encode_classes(as_target(y))
     check_length("y", len(codes), count_rows(X))
     weights = check_weights(sample_weight, len(codes))
@@ -93,10 +98,7 @@ def select_rows(X: Any, y: Any, factor: Any, sample_weight: Any, random_state: A
         if quota < count:
             members = members[rng.choice(count, quota, replace=False, shuffle=False)]
         keep[members] = True
-    rows = keep.nonzero()[0]
-    factors, present = counts / np.maximum(quotas, 1), counts > 0
-    given = None if weights is None else weights[rows]
-    return Selection(classes[present], factors[present], rows, factors[strata[rows]], given)
+    return Selection(classes, strata, weights, counts / np.maximum(quotas, 1), keep.nonzero()[0])
 
 
 def _quotas(classes: NDArray[Any], counts: NDArray[np.intp], factor: Any) -> NDArray[np.intp]:

@@ -146,7 +146,12 @@ def test_bad_parameters_are_named(scenario):
             outputs(scenario, fit(scenario, estimator))
 
 
-@each(lambda s: s.is_scorer or has_fit_parameter(s.estimator, "sample_weight"))
+@each(
+    lambda s: (
+        s.is_scorer
+        or any(has_fit_parameter(s.estimator, name) for name in ("sample_weight", "fit_params"))
+    )
+)
 def test_a_weight_is_a_number_of_repeats(scenario):
     weights = np.random.default_rng(0).integers(0, 4, count_rows(scenario.X))
     repeated = subset(scenario, np.arange(len(weights)).repeat(weights))

@@ -14,12 +14,12 @@ BAD = {
 
 SCENARIOS = [
     Scenario(
-        UpweightingDownsampler(classifier, random_state=0),
+        UpweightingDownsampler(classifier, factor=3, random_state=0),
         *rare_events(),
         {"factor": [2, "auto"]},
         BAD,
         scoring="roc_auc",
-        min_checks=61,
+        min_checks=54,
         exact_weights={"factor": 1},
         variant=variant,
     )

@@ -5,6 +5,7 @@ from scipy.special import expit, softmax
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -77,6 +78,28 @@ def test_outputs_agree(correction, n_classes):
     assert_allclose(
         probabilities.mean(axis=0), np.unique(y, return_counts=True)[1] / len(y), rtol=0.06
     )
+
+
+def test_auto_mends_the_shift_of_a_model_that_cannot_fit_the_truth():
+    X, y = make_classification(100_000, 20, n_informative=6, weights=[0.98], random_state=0)
+    rates = {}
+    for correction in ("log_odds", "auto"):
+        model = UpweightingDownsampler(
+            LogisticRegression(), factor=20, correction=correction, random_state=0
+        )
+        rates[correction] = model.fit(X, y).predict_proba(X)[:, 1].mean() / y.mean()
+    assert rates["log_odds"] != pytest.approx(1, abs=0.07)
+    assert rates["auto"] == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize("correction", ["auto", "log_odds"])
+def test_a_model_that_fits_is_shifted_by_exactly_the_factor(correction):
+    X, y = rare_events(20_000)
+    model = UpweightingDownsampler(
+        LogisticRegression(), factor=8, correction=correction, random_state=0
+    )
+    shift = model.fit(X, y).decision_function(X) - model.estimator_.decision_function(X)
+    assert_allclose(shift, -np.log(8), rtol=1e-3)
 
 
 def test_auto_takes_weights_only_without_probabilities():
@@ -164,7 +187,8 @@ def test_raw_text_goes_to_a_wrapped_pipeline():
 def test_inside_calibration_and_threshold_tuning(routing, classifier):
     X, y = rare_events(10_000)
     model = UpweightingDownsampler(classifier, random_state=0)
-    calibrated = CalibratedClassifierCV(model).fit(X, y, sample_weight=np.ones(len(y)))
+    weights = np.ones(len(y)) if routing else None
+    calibrated = CalibratedClassifierCV(model).fit(X, y, sample_weight=weights)
     assert calibrated.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.05)
     tuned = TunedThresholdClassifierCV(model, scoring="f1").fit(X, y)
     assert f1_score(y, tuned.predict(X)) > f1_score(y, model.fit(X, y).predict(X)) + 0.1
