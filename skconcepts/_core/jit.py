@@ -1,0 +1,25 @@
+"""The one way to compile a loop."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use, with a cache on disk, and run without the GIL."""
+    return _compile(function)
+
+
+def summing_kernel(function: Callable[..., Any]) -> Any:
+    """Like ``kernel``, but sums may be reordered so that they vectorise. NaN stays NaN."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    # NumPy's error model: division by zero gives infinity, with no check in the loop.
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no cache folder is writable
+        return numba.njit(**options)(function)
