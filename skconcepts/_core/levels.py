@@ -32,6 +32,7 @@ _KINDS: dict[str, Any] = {
     "bytes": bytes,
 }
 _IDENTITY_SAMPLE = 4096
+_MANY_VALUES = 10_000
 _STRINGS_END_AT_NUL = len(pd.unique(object_array(["a\0b", "a\0c"]))) == 1  # in older pandas
 
 
@@ -61,9 +62,12 @@ class Vocabulary:
         return dict(zip(self.levels.tolist(), range(len(self.levels)), strict=True))
 
     @cached_property
+    def _text_index(self) -> pd.Index:
+        return pd.Index(self.levels[:-1] if self.levels[-1] is None else self.levels, dtype=object)
+
+    @cached_property
     def _arrow_text(self) -> Column:
-        text = self.levels[:-1] if self.levels[-1] is None else self.levels
-        return pd.array(text, dtype="string[pyarrow]")
+        return pd.array(self._text_index.to_numpy(), dtype="string[pyarrow]")
 
     def encode(self, column: Column) -> Codes:
         """Return each row's position among the levels, or -1 for an unseen value."""
@@ -98,7 +102,14 @@ class Vocabulary:
         return groups, np.append(np.arange(len(known)), self._match(values))
 
     def _match(self, values: Levels) -> Codes:
-        positions = self._find(values)
+        try:
+            if len(values) > _MANY_VALUES and self.kinds == ["text"]:  # twice as fast as a dict
+                positions = self._text_index.get_indexer(pd.Index(values, object, copy=False))
+            else:
+                positions = self._find(values)
+        except TypeError:
+            as_levels(values, self.name)  # names the value at fault
+            raise
         unmatched = (positions < 0).nonzero()[0]
         if len(unmatched):
             levels = as_levels(values[unmatched], self.name)
@@ -108,11 +119,7 @@ class Vocabulary:
 
     def _find(self, values: Levels) -> Codes:
         found = map(self._positions.get, values.tolist(), repeat(-1))
-        try:
-            return np.fromiter(found, np.intp, len(values))
-        except TypeError:
-            as_levels(values, self.name)  # names the value at fault
-            raise
+        return np.fromiter(found, np.intp, len(values))
 
 
 def group_rows(column: Column, name: str) -> tuple[Codes, Levels, bool]:
