@@ -26,7 +26,10 @@ def cases(options):
             yield name, partial(target_fit_transform, n_rows, container)
         for n_rows in (large, 1_000, 1):
             size = f"{size_name(n_rows)} x 4, {container}"
-            yield f"TargetEncoder.transform, {size}", partial(transform, large, n_rows, container)
+            yield (
+                f"TargetEncoder.transform, {size}",
+                partial(transform, large, n_rows, container, not options.no_peers),
+            )
             yield f"HashingEncoder.transform, {size}", partial(hashing, n_rows, container)
     size, arrow = f"{size_name(large)} x 4", "pandas Arrow"
     yield (
@@ -69,10 +72,11 @@ def target_fit_transform(n_rows, container, prefix="level"):
     return as_case(lambda e: e.fit_transform(X, y), target_encoders(container), auc_of_sum(y))
 
 
-def transform(n_fitted, n_rows, container):
+def transform(n_fitted, n_rows, container, with_peers):
     (table, y), (new_table, new_y) = string_table(n_fitted), string_table(n_rows, seed=1)
     X, new_X = CONTAINERS[container](table), CONTAINERS[container](new_table)
-    encoders = {name: e.fit(X, y) for name, e in target_encoders(container).items()}
+    encoders = target_encoders(container) if with_peers else {"ours": TargetEncoder()}
+    encoders = {name: encoder.fit(X, y) for name, encoder in encoders.items()}
     mean = figure("mean", lambda encoded: np.asarray(encoded).mean(), ".3f")
     return as_case(
         lambda e: e.transform(new_X), encoders, auc_of_sum(new_y) if n_rows > 1 else mean

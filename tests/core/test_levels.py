@@ -126,3 +126,10 @@ def test_ragged_take_agrees_with_lists(rows, data):
     chosen = data.draw(st.lists(st.integers(0, len(rows) - 1), min_size=1))
     values, offsets = Ragged.from_rows(rows).take(np.array(chosen))
     assert [part.tolist() for part in np.split(values, offsets[1:-1])] == [rows[i] for i in chosen]
+
+
+def test_vocabulary_finds_many_distinct_values():
+    known = [f"level {number}" for number in range(20_000)]
+    vocabulary = Vocabulary(object_array([*known, "é", None]), "x")
+    found = vocabulary.encode(object_array([*known[::-1], NFD, np.nan, "new"]))
+    assert found.tolist() == [*range(19_999, -1, -1), 20_000, 20_001, -1]
