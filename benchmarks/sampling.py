@@ -42,7 +42,9 @@ def cases(options):
         for table, extra in (("flights", []), ("flights with dep_delay", ["dep_delay"])):
             for correction in ("auto", "log_odds", "weights"):
                 name = f"UpweightingDownsampler.fit, {table}, {model}, {correction}"
-                yield name, partial(fit_flights, model, correction, extra)
+                yield name, partial(fit_flights, model, extra, correction=correction)
+            name = f"UpweightingDownsampler.fit, {table}, {model}, importance"
+            yield name, partial(fit_flights, model, extra, sampling="importance")
     for n_rows in (1, 1_000, 80_000):
         yield f"UpweightingDownsampler.predict_proba, {size_name(n_rows)}", partial(predict, n_rows)
 
@@ -71,10 +73,10 @@ def encoded_flights(numeric_columns=()):
     return encoder.fit_transform(X, y), encoder.transform(new_X), y, new_y
 
 
-def fit_flights(model, correction, numeric_columns):
+def fit_flights(model, numeric_columns, **options):
     """Keeps 5% of the negatives."""
     X, new_X, y, new_y = encoded_flights(numeric_columns)
-    ours = UpweightingDownsampler(MODELS[model], factor=20, correction=correction, random_state=0)
+    ours = UpweightingDownsampler(MODELS[model], factor=20, random_state=0, **options)
 
     def quality(fitted, peers):
         chance = fitted.predict_proba(new_X)[:, 1]

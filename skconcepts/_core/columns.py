@@ -178,7 +178,10 @@ def _has_pyarrow() -> bool:
 
 def _from_narwhals(series: Any) -> Column:
     dtype = series.dtype
-    if dtype in (nw.Categorical, nw.Enum):
+    if dtype == nw.Enum:  # its categories are in order
+        categories = list(dtype.categories)
+        return pd.Categorical(_from_narwhals(series.cast(nw.String)), categories, ordered=True)
+    if dtype == nw.Categorical:
         series, dtype = series.cast(nw.String), nw.String()
     if dtype.is_float() or ((dtype.is_integer() or dtype.is_boolean()) and not series.null_count()):
         return series.to_numpy()

@@ -178,6 +178,24 @@ def as_level(value: Any) -> Hashable:
     return value
 
 
+def declared_order(column: Column, name: str) -> Levels | None:
+    """Return the levels of an ordered categorical, used or not, in their order; else None."""
+    if not (isinstance(column, pd.Categorical) and column.ordered):
+        return None
+    return factorize(as_column(column.categories, name), name)[1]
+
+
+def sort_levels(levels: Levels) -> Levels:
+    """Sort levels by kind and then by value, with missing last."""
+    present = [level for level in levels.tolist() if level is not None]
+    kinds = {value_type: _kind(value_type) for value_type in set(map(type, present))}
+    try:
+        present.sort(key=lambda level: (kinds[type(level)], level))
+    except TypeError:  # objects with no order
+        present.sort(key=repr)
+    return object_array(present + [None] * (len(present) < len(levels)))
+
+
 def kinds_of(levels: Levels) -> list[str]:
     """Name the kinds of value (text, numbers, dates...) among the levels."""
     types = set(map(type, levels.tolist())) - {NoneType}

@@ -25,6 +25,19 @@ def column_label(estimator: Any, position: int) -> str:
     return f"Column {position if names is None else repr(names[position])}"
 
 
+def column_position(estimator: Any, column: Any, parameter: str) -> int:
+    """Find a column that a parameter gives by name or by position."""
+    names = list(getattr(estimator, "feature_names_in_", []))
+    if isinstance(column, str) and column in names:
+        return names.index(column)
+    if isinstance(column, int | np.integer) and 0 <= column < estimator.n_features_in_:
+        return int(column)
+    raise ValueError(
+        f"{parameter} names the column {column!r}, which X does not have. Use a position below "
+        f"{estimator.n_features_in_}{f' or one of {names!r:.200}' if names else ''}."
+    )
+
+
 def input_names(estimator: Any, input_features: Any) -> NDArray[np.object_]:
     """Resolve the argument of ``get_feature_names_out`` as scikit-learn does."""
     return OneToOneFeatureMixin.get_feature_names_out(estimator, input_features)

@@ -12,12 +12,16 @@ from sklearn.model_selection import LeaveOneOut
 
 from skconcepts._core.columns import as_column
 from skconcepts._core.levels import Codes, factorize
-from skconcepts._core.validation import check_length, check_number, make_rng
+from skconcepts._core.validation import check_length, check_number
 from skconcepts.encoding._means import Floats, Tally, Target, blocks, pair_codes
 
 # Chooses a column's smoothing from some rows: their target, level codes and tally.
 Smoother = Callable[[Target, Codes, Tally], float]
+# Fits on training rows, with their own smoothing if the flag is set, and encodes the test rows and
+# then one row of unseen levels.
+Predictor = Callable[[Codes, Codes, bool], Floats]
 
+_MAX_REFITS = 100
 # The mean of all rows but a few gives away the targets of those few, so many folds share a prior.
 _MAX_FOLDS_WITH_OWN_PRIOR = 20
 _EVEN_BY_CHANCE = 10_000  # rows of a class in a fold, whose count then varies by 1%
@@ -34,42 +38,66 @@ class Folds:
                 "Cross-fitting needs rows of positive weight in at least two folds; got 1 sample, "
                 "group or fold. Give more, or call fit and then transform."
             )
+        # Counts from the other folds are scaled up to the whole, which is what new rows see.
+        self.scales = 1 / (1 - by_fold.weights / by_fold.weights.sum())
         self.priors = np.broadcast_to(by_fold.prior, by_fold.sums.shape)
         if n_folds <= _MAX_FOLDS_WITH_OWN_PRIOR:
             others = 1 - np.eye(n_folds)
             self.priors = (by_fold.sums @ others) / (by_fold.weights @ others)
 
     def encode(
-        self, codes: Codes, n_levels: int, smoother: Smoother, out: Floats
+        self,
+        codes: Codes,
+        n_levels: int,
+        smoother: Smoother,
+        out: Floats,
+        counts: Floats | None = None,
     ) -> tuple[Tally, float]:
-        """Fill ``out`` (n_outputs, n_rows). Return the tally and smoothing of all the rows."""
+        """Fill ``out`` (n_outputs, n_rows) and ``counts``. Return the full tally and smoothing."""
         # A cell is the rows of one level in one fold. Its encoding is the level less the cell.
-        if dense := self.n_folds * n_levels <= 2 * len(codes):
+        if self.n_folds * n_levels <= 2 * len(codes):
             held = self.target.tally_blocks(self._cells(codes, n_levels), self.n_folds * n_levels)
             weights = held.weights.reshape(self.n_folds, n_levels)
             sums = held.sums.reshape(-1, self.n_folds, n_levels)
             tally = Tally(weights.sum(axis=0), sums.sum(axis=1))
-        else:
-            tally = self.target.tally(codes, n_levels)
-
-        smooth = smoother(self.target, codes, tally)
-        if smooth == np.inf:
-            out[:] = tally.prior  # exactly constant, so that a scaler has no noise to magnify
-        elif dense:
+            smooth = smoother(self.target, codes, tally)
             for fold in range(self.n_folds):  # in place: this table can outgrow the output
                 rest = Tally(tally.weights - weights[fold], tally.sums - sums[:, fold])
                 sums[:, fold] = rest.shrunk_means(smooth, self.priors[:, fold, None])
-            for rows, cells in self._cells(codes, n_levels):
-                for means, encoded in zip(held.sums, out, strict=True):
-                    means.take(cells, out=encoded[rows], mode="clip")
+                weights[fold] = rest.weights * self.scales[fold]
+            means, seen, cell_blocks = held.sums, held.weights, self._cells(codes, n_levels)
         else:  # most cells are empty, so number only the others
             cells, occupied = pd.factorize(pair_codes(self.fold_of_row, codes, n_levels))
             folds, levels = np.divmod(occupied, n_levels)
-            held = self.target.tally(cells, len(occupied))
+            held, tally = (
+                self.target.tally(cells, len(occupied)),
+                self.target.tally(codes, n_levels),
+            )
+            smooth = smoother(self.target, codes, tally)
             rest = Tally(tally.weights[levels] - held.weights, tally.sums[:, levels] - held.sums)
             means = rest.shrunk_means(smooth, self.priors[:, folds])
-            means.take(cells, axis=1, out=out, mode="clip")
+            seen, cell_blocks = rest.weights * self.scales[folds], iter([(slice(None), cells)])
+
+        if smooth == np.inf:
+            means[:] = tally.prior  # exactly constant, so that a scaler has no noise to magnify
+        tables = list(zip(means, out, strict=True))
+        if counts is not None:
+            tables.append((self.target.log_counts(seen), counts))
+        for rows, cells in cell_blocks:
+            for table, encoded in tables:
+                table.take(cells, out=encoded[rows], mode="clip")
         return tally, smooth
+
+    def refit(self, predict: Predictor, out: Floats) -> None:
+        """Fill ``out`` (..., n_rows) from a model that is fitted anew for each fold."""
+        if self.n_folds > _MAX_REFITS:
+            raise ValueError(
+                f"joint=True refits for each fold, and cv has {self.n_folds}. "
+                f"Use at most {_MAX_REFITS}."
+            )
+        for fold in range(self.n_folds):
+            test = self.fold_of_row == fold
+            out[..., test] = predict((~test).nonzero()[0], test.nonzero()[0], False)[..., :-1]
 
     def _cells(self, codes: Codes, n_levels: int) -> Iterator[tuple[slice, Codes]]:
         for rows in blocks(len(codes)):
@@ -94,19 +122,41 @@ class Splits:
             )
 
     def encode(
-        self, codes: Codes, n_levels: int, smoother: Smoother, out: Floats
+        self,
+        codes: Codes,
+        n_levels: int,
+        smoother: Smoother,
+        out: Floats,
+        counts: Floats | None = None,
     ) -> tuple[Tally, float]:
-        """Fill ``out`` (n_outputs, n_rows). Return the tally and smoothing of all the rows."""
+        """Fill ``out`` (n_outputs, n_rows) and ``counts``. Return the full tally and smoothing."""
+        tally = self.target.tally(codes, n_levels)
+
+        def predict(train: Codes, test: Codes, _: bool) -> Floats:
+            target = self.target.take(train)
+            own = target.tally(codes[train], n_levels)
+            # A last, empty, level serves the rows that no split tests.
+            padded = Tally(np.append(own.weights, 0), np.pad(own.sums, [(0, 0), (0, 1)]))
+            seen = padded.weights * tally.weights.sum() / own.weights.sum()
+            means = padded.shrunk_means(smoother(target, codes[train], own))
+            return np.vstack([means, self.target.log_counts(seen)])[:, np.append(codes[test], -1)]
+
+        both = np.empty((len(out) + 1, len(codes)))
+        self.refit(predict, both)
+        out[:] = both[:-1]
+        if counts is not None:
+            counts[:] = both[-1]
+        return tally, smoother(self.target, codes, tally)
+
+    def refit(self, predict: Predictor, out: Floats) -> None:
+        """Fill ``out`` (..., n_rows) from a model that is fitted anew for each split."""
         out[:] = 0
         for number, (train, test) in enumerate(self.splits):
-            target, train_codes = self.target.take(train), codes[train]
-            tally = target.tally(train_codes, n_levels)
-            out[:, test] += tally.shrunk_means(smoother(target, train_codes, tally))[:, codes[test]]
+            predicted = predict(train, test, True)
+            out[..., test] += predicted[..., :-1]
             if number == 0:  # the earliest training set, if the splits are in time order
-                out[:, self.times_tested == 0] = tally.prior
+                out[..., self.times_tested == 0] = predicted[..., -1:]
         out /= np.maximum(self.times_tested, 1)
-        tally = self.target.tally(codes, n_levels)
-        return tally, smoother(self.target, codes, tally)
 
 
 def check_cv(cv: Any) -> None:
@@ -116,7 +166,7 @@ def check_cv(cv: Any) -> None:
 
 
 def plan_cross_fitting(
-    cv: Any, X: Any, target: Target, groups: Any, random_state: Any
+    cv: Any, X: Any, target: Target, groups: Any, rng: np.random.Generator
 ) -> Folds | Splits:
     """Decide which rows each row is encoded from."""
     n_rows = len(target.values)
@@ -133,7 +183,7 @@ def plan_cross_fitting(
             ranks = None if group_codes is None else _ranks(group_levels).take(group_codes)
             cv = cv.split(X, target.values, ranks)
         return _from_splits(cv, target)
-    n_folds, rng = min(int(cv), n_rows), make_rng(random_state)
+    n_folds = min(int(cv), n_rows)
     if group_codes is not None:
         return Folds(target, _deal_groups(group_codes, target, n_folds, rng), n_folds)
     if target.weights is None or target.weights.all():

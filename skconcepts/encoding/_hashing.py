@@ -145,12 +145,10 @@ class HashingEncoder(TransformerMixin, Estimator):
         else:
             for kinds, (_, levels), label in zip(self.kinds_, cells, labels, strict=True):
                 check_kinds(kinds, levels, label)
-        hierarchies = self._derive("hierarchies", self._hierarchies)
+        hierarchies = self._derive(
+            "hierarchies", lambda: hierarchy_of_each_column(self, self.hierarchy)
+        )
         return [(*cell, hierarchy) for cell, hierarchy in zip(cells, hierarchies, strict=True)]
-
-    def _hierarchies(self) -> list[Hierarchy]:
-        names = getattr(self, "feature_names_in_", None)
-        return hierarchy_of_each_column(self.hierarchy, names, self.n_features_in_)
 
     def _hash(self, X: Any, *, reset: bool) -> Any:
         columns = self._read(X, reset=reset)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from skconcepts._core.levels import as_level
+from skconcepts._core.tables import column_position
 
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -13,22 +14,14 @@ COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 Hierarchy = dict[Hashable, list[Hashable]] | Callable[[Any], Any] | None
 
 
-def hierarchy_of_each_column(hierarchy: Any, names: Any, n_columns: int) -> list[Hierarchy]:
+def hierarchy_of_each_column(encoder: Any, hierarchy: Any) -> list[Hierarchy]:
     """Resolve one hierarchy for all columns, or a dict of them by column name or position."""
     by_column = isinstance(hierarchy, Mapping) and any(map(_is_hierarchy, hierarchy.values()))
     if not by_column:
-        return [_prepare(hierarchy)] * n_columns
-    positions: dict[Any, int] = {position: position for position in range(n_columns)}
-    if names is not None:
-        positions |= {name: position for position, name in enumerate(names)}
-    resolved: list[Hierarchy] = [None] * n_columns
+        return [_prepare(hierarchy)] * encoder.n_features_in_
+    resolved: list[Hierarchy] = [None] * encoder.n_features_in_
     for column, own in hierarchy.items():
-        if column not in positions:
-            raise ValueError(
-                f"hierarchy names the column {column!r}, which X does not have. "
-                f"Use a name or position from {list(positions)}."
-            )
-        resolved[positions[column]] = _prepare(own)
+        resolved[column_position(encoder, column, "hierarchy")] = _prepare(own)
     return resolved
 
 

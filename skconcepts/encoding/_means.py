@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from skconcepts._core.validation import check_length, check_weights
 
 Floats = NDArray[np.float64]
 
+TARGET_TYPES = ("auto", "binary", "multiclass", "continuous")
 _BLOCK_ROWS = 2**15
 
 
@@ -56,6 +58,22 @@ class Target:
     @property
     def n_outputs(self) -> int:
         return self.n_classes if self.n_classes > 2 else 1
+
+    @cached_property
+    def unit(self) -> float:
+        """The mean weight of an observation. A weight of k is k of them; a fraction is one."""
+        if self.weights is None:
+            return 1.0
+        return float(self.weights.sum() / np.maximum(self.weights, self.weights > 0).sum())
+
+    def output(self, position: int) -> Floats:
+        """Return each row's value of one output."""
+        values = self.values == position if self.n_classes > 2 else self.values
+        return values.astype(np.float64, copy=False)
+
+    def log_counts(self, weights: Floats) -> Floats:
+        """Return ``log(1 + n)`` for levels of the given total weights."""
+        return np.log1p(np.maximum(weights, 0) / self.unit)
 
     def take(self, rows: Codes) -> "Target":
         weights = None if self.weights is None else self.weights[rows]

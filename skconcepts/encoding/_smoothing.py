@@ -23,14 +23,12 @@ def estimate_smoothing(target: Target, codes: Codes, tally: Tally) -> float:
     """
     prior, weight = tally.prior, tally.weights.sum()
     squares = target.tally_squares(codes, tally)
-    # A weight of k is k observations; one below 1 is a single, less precise, observation.
-    own, own_squares, n_observations = tally, squares, weight
-    if target.weights is not None and (fractional := np.ceil(target.weights) == 1).any():
+    # A row is never its own partner, except as the copies that a weight above 1 stands for.
+    own, own_squares, unit = tally, squares, target.unit
+    if target.weights is not None and unit < 1:
         with_itself = replace(target, weights=target.weights * np.minimum(target.weights, 1))
         own = with_itself.tally(codes, len(tally.weights))
         own_squares = with_itself.tally_squares(codes, own)
-        n_observations = target.weights[~fractional].sum() + fractional.sum()
-    unit = weight / n_observations
 
     pairs = tally.weights**2 - own.weights
     paired = (pairs > 1e-9 * own.weights).nonzero()[0]
@@ -39,7 +37,7 @@ def estimate_smoothing(target: Target, codes: Codes, tally: Tally) -> float:
         return np.inf
     sizes, sums = tally.weights[paired], tally.sums[:, paired]
     within = (squares[paired] - (sums**2).sum(axis=0) / sizes).sum()
-    noise = max(within, 0) / (n_observations - np.count_nonzero(tally.weights)) / unit
+    noise = max(within, 0) / (weight - unit * np.count_nonzero(tally.weights))
     with_self = own_squares - 2 * (prior * own.sums).sum(axis=0) + (prior**2).sum() * own.weights
     products = ((sums - prior * sizes) ** 2).sum(axis=0) - with_self[paired]
     spread = total_variance * _null_spread(prior[:, 0])

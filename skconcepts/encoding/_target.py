@@ -1,9 +1,12 @@
 """Target encoding."""
 
+from collections.abc import Iterable
 from functools import partial
-from typing import Any, ClassVar, Self
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
@@ -12,12 +15,27 @@ from sklearn.utils.validation import check_is_fitted
 from skconcepts._core.base import Estimator
 from skconcepts._core.levels import Codes, Vocabulary, factorize
 from skconcepts._core.tables import column_label, input_names, read_table
-from skconcepts._core.validation import check_dense_size, check_number, check_option, check_seed
+from skconcepts._core.validation import (
+    check_dense_size,
+    check_flag,
+    check_number,
+    check_option,
+    make_rng,
+)
 from skconcepts.encoding._cross_fitting import check_cv, plan_cross_fitting
-from skconcepts.encoding._means import Floats, Tally, Target, read_target
+from skconcepts.encoding._interactions import Term, choose_interactions, combine, read_interactions
+from skconcepts.encoding._joint import add_effects, cross_fit_effects, fit_effects
+from skconcepts.encoding._means import TARGET_TYPES, Floats, Tally, Target, read_target
 from skconcepts.encoding._smoothing import estimate_smoothing
+from skconcepts.encoding._trial import Trial
 
 _TOO_WIDE = "If y is a measurement, pass target_type='continuous'; else encode fewer columns."
+
+
+class _Output(NamedTuple):
+    table: Floats  # (n_rows, n_features)
+    means: Floats  # a view of it: (n_terms, n_outputs, n_rows), and last any joint sum
+    counts: Floats  # likewise: (n_terms, n_rows), or empty
 
 
 class TargetEncoder(TransformerMixin, Estimator):
@@ -44,8 +62,16 @@ class TargetEncoder(TransformerMixin, Estimator):
     target_type : {"auto", "binary", "multiclass", "continuous"}, default="auto"
         Under "auto", floats are continuous; strings, bools and categoricals are classes; integers
         are classes if they take two values, or at most 30 that each occur twice or more.
+    interactions : None, "auto" or list of tuples, default=None
+        Combinations of columns, by name or position, to encode as well. "auto" picks up to 16
+        pairs and 8 triples by their out-of-fold gain, among the 12 most useful columns.
+    joint : bool, default=False
+        Whether to fit the columns' effects together, as crossed random effects, so that a film's
+        is net of who rated it. The prior plus all effects is added as an output.
+    add_counts : bool, default=False
+        Whether to add ``log(1 + count)`` of each level, for each column and interaction.
     random_state : int, RandomState, Generator or None, default=None
-        Seeds the folds of an integer ``cv``.
+        Seeds the folds of an integer ``cv``, and the sample on which interactions are tried.
 
     Attributes
     ----------
@@ -55,7 +81,11 @@ class TargetEncoder(TransformerMixin, Estimator):
         For each column, the encoding of each level: of shape (n_levels,), or
         (n_levels, n_classes) for a multiclass target.
     counts_ : list of ndarray
-        For each column, the total weight of each level.
+        For each column, the number of rows of each level, or their weight.
+    interactions_ : list of tuple of int
+        The positions of the columns in each interaction.
+    interaction_keys_, interaction_encodings_, interaction_counts_ : list of ndarray
+        For each interaction, an integer for each combination seen, its encoding and its weight.
     smooth_ : ndarray of shape (n_features_in_,)
         The smoothing of each column; infinite where it collapsed to the prior.
     target_mean_ : float or ndarray of shape (n_classes,)
@@ -74,6 +104,9 @@ class TargetEncoder(TransformerMixin, Estimator):
     ----------
     Micci-Barreca (2001), "A preprocessing scheme for high-cardinality categorical attributes in
     classification and prediction problems", SIGKDD Explorations 3(1).
+
+    Ghosh, Hastie and Owen (2022), "Backfitting for large scale crossed random effects
+    regressions", Annals of Statistics 50(1).
 
     Examples
     --------
@@ -95,11 +128,17 @@ class TargetEncoder(TransformerMixin, Estimator):
         smooth: float | str = "auto",
         cv: Any = 5,
         target_type: str = "auto",
+        interactions: Any = None,
+        joint: bool = False,
+        add_counts: bool = False,
         random_state: Any = None,
     ) -> None:
         self.smooth = smooth
         self.cv = cv
         self.target_type = target_type
+        self.interactions = interactions
+        self.joint = joint
+        self.add_counts = add_counts
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -114,7 +153,7 @@ class TargetEncoder(TransformerMixin, Estimator):
         sample_weight : array-like of shape (n_samples,), optional
             A weight of k counts as k copies of the row.
         groups : array-like of shape (n_samples,), optional
-            Only ``fit_transform`` uses them.
+            Used for cross-fitting, and to try interactions.
         """
         self._fit(X, y, sample_weight, groups, cross_fit=False)
         return self
@@ -130,23 +169,38 @@ class TargetEncoder(TransformerMixin, Estimator):
         return self._fit(X, y, sample_weight, groups, cross_fit=True)
 
     def transform(self, X: Any) -> Floats:
-        """Encode new rows, as an array of shape (n_samples, n_features * n_outputs)."""
+        """Encode new rows: the columns, then any interactions, joint sum and counts."""
         check_is_fitted(self)
         columns = read_table(self, X, reset=False)
-        out = _allocate(len(columns), np.size(self.target_mean_), len(columns[0]))
-        for position, column in enumerate(columns):
-            vocabulary, table = self._derive(position, partial(self._lookup, position))
-            groups, levels = vocabulary.locate(column)
-            table.take(levels, axis=1).take(groups, axis=1, out=out[position], mode="clip")
-        return _as_rows(out)
+        out = self._allocate(np.size(self.target_mean_), len(columns[0]))
+        codes = []
+        for term, column in enumerate(columns):
+            groups, levels = self._derive(term, partial(self._vocabulary, term)).locate(column)
+            self._fill(out, term, groups, levels)
+            if self.interactions_:
+                codes.append(levels.take(groups))
+        sizes = list(map(len, self.categories_))
+        for at, combination in enumerate(self.interactions_):
+            index = self._derive(combination, partial(pd.Index, self.interaction_keys_[at]))
+            self._fill(
+                out, len(columns) + at, index.get_indexer(combine(combination, codes, sizes))
+            )
+        if self.joint:
+            out.means[-1] = add_effects(out.means[: len(columns)], np.c_[self.target_mean_])
+        return out.table
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """Return the columns' names, with ``_<class>`` added for a multiclass target."""
+        """Return names such as ``a``, ``a*b``, ``joint_sum`` and ``a_count``.
+
+        For a multiclass target, all but the counts end in ``_<class>``.
+        """
         check_is_fitted(self)
-        names = input_names(self, input_features)
-        if self.classes_ is None or self.target_type_ == "binary":
-            return names
-        return np.array([f"{name}_{label}" for name in names for label in self.classes_], object)
+        columns = input_names(self, input_features)
+        terms = [*columns, *("*".join(columns[list(term)]) for term in self.interactions_)]
+        names = terms + ["joint_sum"] * bool(self.joint)
+        if self.classes_ is not None and self.target_type_ == "multiclass":
+            names = [f"{name}_{label}" for name in names for label in self.classes_]
+        return np.array(names + [f"{term}_count" for term in terms if self.add_counts], object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -156,62 +210,95 @@ class TargetEncoder(TransformerMixin, Estimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, *, cross_fit: bool) -> Floats:
         check_number("smooth", self.smooth, at_least=0, also=["auto"])
-        check_option(
-            "target_type", self.target_type, ["auto", "binary", "multiclass", "continuous"]
-        )
+        check_option("target_type", self.target_type, TARGET_TYPES)
         check_cv(self.cv)
-        check_seed(self.random_state)
+        check_flag("joint", self.joint)
+        check_flag("add_counts", self.add_counts)
         columns = read_table(self, X, reset=True)
-        n_rows = len(columns[0])
+        n_columns, n_rows, rng = len(columns), len(columns[0]), make_rng(self.random_state)
         target, classes = read_target(y, sample_weight, n_rows, self.target_type)
-        out = _allocate(len(columns), target.n_outputs, n_rows if cross_fit else 0)
-        if cross_fit:
-            plan = plan_cross_fitting(self.cv, X, target, groups, self.random_state)
+        searching = isinstance(self.interactions, str) and self.interactions == "auto"
+        if cross_fit or searching:
+            plan = plan_cross_fitting(self.cv, X, target, groups, rng)
 
-        categories, encodings, counts, smooths = [], [], [], []
-        for position, column in enumerate(columns):
-            codes, levels = factorize(column, column_label(self, position))
+        # Without options that need them together, one column's codes are held at a time.
+        factorized: Iterable[tuple[Codes, NDArray[Any]]]
+        factorized = map(factorize, columns, map(partial(column_label, self), range(n_columns)))
+        self.interactions_: list[Term] = []
+        if self.joint or self.interactions is not None:
+            factorized = list(factorized)
+            codes, sizes = [c for c, _ in factorized], [len(levels) for _, levels in factorized]
+            if searching:
+                self.interactions_ = choose_interactions(Trial(plan, rng), codes, sizes)
+            elif self.interactions is not None:
+                self.interactions_ = read_interactions(self, self.interactions)
+            keys = (combine(term, codes, sizes) for term in self.interactions_)
+            factorized = chain(factorized, map(pd.factorize, keys))
+
+        out = self._allocate(target.n_outputs, n_rows if cross_fit else 0)
+        categories, means, counts, smooths = [], [], [], []
+        for term, (term_codes, levels) in enumerate(factorized):
             check_dense_size(len(levels), target.n_outputs, _TOO_WIDE)
             if cross_fit:
-                tally, smooth = plan.encode(codes, len(levels), self._smoothing, out[position])
+                outputs = out.means[term], out.counts[term] if self.add_counts else None
+                tally, smooth = plan.encode(term_codes, len(levels), self._smoothing, *outputs)
             else:
-                tally = target.tally(codes, len(levels))
-                smooth = self._smoothing(target, codes, tally)
-            means = tally.shrunk_means(smooth) + target.offset
+                tally = target.tally(term_codes, len(levels))
+                smooth = self._smoothing(target, term_codes, tally)
             categories.append(levels)
-            encodings.append(means.T if target.n_outputs > 1 else means[0])
-            counts.append(tally.weights.copy())
+            means.append(tally.shrunk_means(smooth))
+            counts.append(tally.weights / target.unit)
             smooths.append(smooth)
+        if self.joint:
+            model = codes, sizes, smooths[:n_columns]
+            means[:n_columns] = [table[:, :-1] for table in fit_effects(target, *model)]
+            if cross_fit:
+                net = out.means[[*range(n_columns), -1]]
+                cross_fit_effects(plan, *model, self._smoothing, net)
+                out.means[:n_columns], out.means[-1] = net[:-1], net[-1]
         if target.offset:
-            out += target.offset
+            out.means[:] += target.offset
 
+        several = target.n_outputs > 1
+        encodings = [(table.T if several else table[0]) + target.offset for table in means]
+        self.categories_, self.interaction_keys_ = categories[:n_columns], categories[n_columns:]
+        self.encodings_, self.interaction_encodings_ = encodings[:n_columns], encodings[n_columns:]
+        self.counts_, self.interaction_counts_ = counts[:n_columns], counts[n_columns:]
+        self.smooth_, self.classes_ = np.array(smooths[:n_columns]), classes
         prior = tally.prior[:, 0] + target.offset
-        self.categories_, self.encodings_, self.counts_ = categories, encodings, counts
-        self.smooth_, self.classes_ = np.array(smooths), classes
-        self.target_mean_ = prior if target.n_outputs > 1 else float(prior[0])
+        self.target_mean_ = prior if several else float(prior[0])
         self.target_type_ = {0: "continuous", 2: "binary"}.get(target.n_classes, "multiclass")
         self._forget_derived()
-        return _as_rows(out)
+        return out.table
 
     def _smoothing(self, target: Target, codes: Codes, tally: Tally) -> float:
-        return (
-            estimate_smoothing(target, codes, tally)
-            if self.smooth == "auto"
-            else float(self.smooth)
-        )
+        if self.smooth == "auto":
+            return estimate_smoothing(target, codes, tally)
+        return float(self.smooth)
 
-    def _lookup(self, position: int) -> tuple[Vocabulary, Floats]:
-        """A column's levels, and its encodings (n_outputs, n_levels + 1) with the prior last."""
-        table = np.atleast_2d(self.encodings_[position].T)
-        table = np.ascontiguousarray(np.hstack([table, np.reshape(self.target_mean_, (-1, 1))]))
-        return Vocabulary(self.categories_[position], column_label(self, position)), table
+    def _allocate(self, n_outputs: int, n_rows: int) -> _Output:
+        n_terms = self.n_features_in_ + len(self.interactions_)
+        n_means = (n_terms + self.joint) * n_outputs
+        width = n_means + n_terms * self.add_counts
+        check_dense_size(n_rows, width, _TOO_WIDE)
+        features = np.empty((width, n_rows))
+        means = features[:n_means].reshape(n_terms + self.joint, n_outputs, n_rows)
+        return _Output(features.T, means, features[n_means:])
 
+    def _vocabulary(self, column: int) -> Vocabulary:
+        return Vocabulary(self.categories_[column], column_label(self, column))
 
-def _allocate(n_columns: int, n_outputs: int, n_rows: int) -> Floats:
-    check_dense_size(n_rows, n_columns * n_outputs, _TOO_WIDE)
-    return np.empty((n_columns, n_outputs, n_rows))
+    def _fill(self, out: _Output, term: int, groups: Codes, levels: Codes | None = None) -> None:
+        """Write the features of a term, for the codes ``levels[groups]`` or just ``groups``."""
+        tables = self._derive(("tables", term), partial(self._tables, term))
+        features = [*out.means[term], *out.counts[term : term + 1]]
+        for table, feature in zip(tables, features, strict=True):
+            (table if levels is None else table.take(levels)).take(groups, out=feature, mode="wrap")
 
-
-def _as_rows(out: Floats) -> Floats:
-    n_columns, n_outputs, n_rows = out.shape
-    return out.reshape(n_columns * n_outputs, n_rows).T
+    def _tables(self, term: int) -> list[Floats]:
+        """For each feature of a column or interaction, its value by level, and last if unseen."""
+        means = np.atleast_2d((self.encodings_ + self.interaction_encodings_)[term].T)
+        tables = list(map(np.append, means, np.atleast_1d(self.target_mean_)))
+        if self.add_counts:
+            tables.append(np.log1p(np.append((self.counts_ + self.interaction_counts_)[term], 0)))
+        return tables

@@ -22,19 +22,26 @@ _MAX_LOG_ADJUSTMENT = 3.0
 
 
 def refine_odds(
-    classifier: Any, X: Any, kept: Selection, factors: Floats, rng: np.random.Generator
+    classifier: Any,
+    X: Any,
+    kept: Selection,
+    factors: Floats,
+    keep_chances: Floats | None,
+    rng: np.random.Generator,
 ) -> Floats:
     """Return the odds multipliers under which each class's mean prediction is its true rate.
 
     They are ``factors`` unless those miss by more than 2%, and by more than a class's count is
-    itself uncertain.
+    itself uncertain. They apply after division by any ``keep_chances`` of each row and class.
     """
     unseen = np.ones(len(kept.codes), bool) if kept.all_weights is None else kept.all_weights > 0
     unseen[kept.rows] = False
     dropped, n_kept = unseen.nonzero()[0], len(kept.rows)
     if not len(dropped):
         return factors
-    size = min(len(dropped), max(_DROPPED_PER_KEPT * n_kept, _MIN_DROPPED))
+    size = max(_DROPPED_PER_KEPT * n_kept, _MIN_DROPPED)
+    # Importance sampling drops easy rows, which differ little, so fewer of them will do.
+    size = min(len(dropped), size if keep_chances is None else size // 6)
     rows = np.append(kept.rows, np.sort(rng.choice(dropped, size, replace=False, shuffle=False)))
     weights = np.ones(len(rows)) if kept.all_weights is None else kept.all_weights[rows]
     weights[n_kept:] *= len(dropped) / size
@@ -43,7 +50,11 @@ def refine_odds(
     columns = find_classes(np.asarray(classifier.classes_), kept.classes.tolist())
     truth = columns[kept.codes[rows]]
     chances = np.array(classifier.predict_proba(take_rows(X, rows)), dtype=np.float64)
-    _remove_optimism(chances, truth, weights, n_kept)
+    # Weighted so, the kept rows stand for the dropped ones.
+    stand_ins = np.append(weights[:n_kept] * (kept.row_factors - 1), weights[n_kept:])
+    _remove_optimism(chances, truth, stand_ins, n_kept)
+    if keep_chances is not None:
+        chances /= keep_chances[rows]
     rates = np.bincount(truth, weights, len(factors))
 
     def predicted_rates(odds: Floats) -> tuple[Floats, Floats]:
@@ -83,7 +94,7 @@ def _remove_optimism(
     )
     if not dropped_error.any():
         return
-    error_if_kept = (kept_error / kept_weight) @ dropped_weight
+    error_if_kept = (kept_error / kept_weight.clip(min=1e-300)) @ dropped_weight
     share = np.clip(1 - error_if_kept / dropped_error.sum(), 0, 0.99)
     seen = chances[:n_kept]
     seen[np.arange(n_kept), truth[:n_kept]] -= share

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin, is_regressor
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, assert_all_finite, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
@@ -23,6 +24,7 @@ from skconcepts._core.wrapping import (
     weight_parameter,
 )
 from skconcepts.sampling._calibration import refine_odds
+from skconcepts.sampling._importance import keep_chances, sample_by_importance
 from skconcepts.sampling._selection import select_rows
 
 Floats = NDArray[np.float64]
@@ -52,14 +54,17 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
         Any classifier, or a Pipeline that ends in one.
     factor : float, dict or "auto", default="auto"
         How far each class is thinned; see :func:`downsample`.
-    sampling : {"uniform"}, default="uniform"
-        Rows of a class are kept with equal chance.
+    sampling : {"uniform", "importance"}, default="uniform"
+        "importance" keeps about as many rows, but favours those that a pilot model takes for
+        another class; each row then has a factor of its own. The pilot is fitted on at most 1,500
+        rows a class: a logistic regression if X is numeric, else a clone of ``estimator``.
     correction : {"auto", "log_odds", "weights"}, default="auto"
         "weights" multiplies the weight of each kept row by its class's factor. "log_odds" fits
         without that, and multiplies each class's predicted odds by its factor; flexible models
         stay far better calibrated so. "auto" is "weights" without a ``predict_proba``. With one it
         is "log_odds", then checked on dropped rows: if the mean prediction misses the true rate
-        by over 2%, and by more than chance, the shift is adjusted until it does not.
+        by over 2%, and by more than chance, the shift is adjusted until it does not. Under
+        importance sampling it is "weights" for a linear model, which cannot follow a row's shift.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the choice of rows.
 
@@ -72,7 +77,9 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
     factors_ : ndarray of shape (n_classes,)
         Each class's rows over its kept rows.
     odds_ : ndarray of shape (n_classes,)
-        What each class's predicted odds are multiplied by.
+        What each class's predicted odds are multiplied by, besides any factor of the row's own.
+    sampler_ : dict or None
+        The pilot and the rule of importance sampling.
     correction_ : str
         The correction in use.
     sample_indices_ : ndarray
@@ -86,6 +93,9 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
     References
     ----------
     King and Zeng (2001), "Logistic regression in rare events data", Political Analysis 9(2).
+
+    Wang, Zhang and Wang (2021), "Nonuniform negative sampling and log odds correction with rare
+    events data", NeurIPS.
 
     Examples
     --------
@@ -140,6 +150,9 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
         if len(kept.classes) > 1 and np.count_nonzero(kept.factors) == 1:
             raise ValueError("sample_weight is zero for all classes but one. Two are needed.")
         _check_finite(estimator, X)
+        sampler, chances = None, None
+        if self.sampling == "importance" and kept.factors.max() > 1:
+            kept, sampler, chances = sample_by_importance(estimator, X, kept, fit_params, rng)
 
         fit_params = take_row_params(fit_params, count_rows(X), kept.rows)
         weights = kept.weights if correction == "weights" else kept.given_weights
@@ -153,12 +166,16 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
             fit_params[weight_name] = weights
         estimator.fit(take_rows(X, kept.rows), take_rows(y, kept.rows), **fit_params)
 
-        self.estimator_, self.correction_ = estimator, correction
+        self.estimator_, self.correction_, self.sampler_ = estimator, correction, sampler
         self.classes_ = np.asarray(getattr(estimator, "classes_", kept.classes))
         self.factors_ = kept.factors[find_classes(kept.classes, self.classes_.tolist())]
-        self.odds_ = self.factors_ if correction == "log_odds" else np.ones(len(self.classes_))
+        self.odds_ = (
+            self.factors_
+            if correction == "log_odds" and sampler is None
+            else np.ones(len(self.classes_))
+        )
         if correction == "log_odds" and self.correction == "auto":
-            self.odds_ = refine_odds(estimator, X, kept, self.factors_, rng)
+            self.odds_ = refine_odds(estimator, X, kept, self.odds_, chances, rng)
         self.sample_indices_, self.sample_weight_ = kept.rows, kept.weights
         return self
 
@@ -175,6 +192,8 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
         check_is_fitted(self)
         probabilities = self.estimator_.predict_proba(X)
         if self.correction_ == "log_odds":
+            if self.sampler_ is not None:
+                probabilities = probabilities / keep_chances(self.sampler_, X)
             return probabilities * self.odds_ / (probabilities @ self.odds_)[:, None]
         return probabilities
 
@@ -222,7 +241,7 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
         return tags
 
     def _choose_correction(self) -> str:
-        check_option("sampling", self.sampling, ["uniform"])
+        check_option("sampling", self.sampling, ["uniform", "importance"])
         check_option("correction", self.correction, ["auto", "log_odds", "weights"])
         if not hasattr(self.estimator, "predict") or is_regressor(self.estimator):
             raise ValueError(f"estimator must be a classifier; got {self.estimator!r}.")
@@ -234,7 +253,11 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
                 f"correction='log_odds' needs predict_proba, which {self.estimator!r} lacks. "
                 "Use correction='weights'."
             )
-        return "log_odds" if has_probabilities and self.correction != "weights" else "weights"
+        if self.correction != "auto":
+            return self.correction
+        is_linear = isinstance(final_step(self.estimator)[1], LogisticRegression | SGDClassifier)
+        too_stiff = is_linear and self.sampling == "importance"
+        return "log_odds" if has_probabilities and not too_stiff else "weights"
 
 
 def _check_finite(estimator: Any, X: Any) -> None:

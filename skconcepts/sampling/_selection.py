@@ -21,6 +21,7 @@ class Selection(NamedTuple):
     all_weights: NDArray[np.float64] | None
     factors: NDArray[np.float64]  # for each class, its rows over its kept rows
     rows: NDArray[np.intp]  # the kept rows, in their order
+    row_factors: NDArray[np.float64]  # for each kept row, the rows that it stands for
 
     @property
     def given_weights(self) -> NDArray[np.float64] | None:
@@ -30,8 +31,8 @@ class Selection(NamedTuple):
     @property
     def weights(self) -> NDArray[np.float64]:
         """The weights under which the kept rows stand for all rows."""
-        factors = self.factors[self.codes[self.rows]]
-        return factors if self.all_weights is None else factors * self.all_weights[self.rows]
+        given = self.given_weights
+        return self.row_factors if given is None else self.row_factors * given
 
 
 def downsample(
@@ -98,7 +99,8 @@ def select_rows(
         if quota < count:
             members = members[rng.choice(count, quota, replace=False, shuffle=False)]
         keep[members] = True
-    return Selection(classes, strata, weights, counts / np.maximum(quotas, 1), keep.nonzero()[0])
+    rows, factors = keep.nonzero()[0], counts / np.maximum(quotas, 1)
+    return Selection(classes, strata, weights, factors, rows, factors[strata[rows]])
 
 
 def _quotas(classes: NDArray[Any], counts: NDArray[np.intp], factor: Any) -> NDArray[np.intp]:

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 
 from skconcepts.sampling import UpweightingDownsampler
@@ -27,4 +30,14 @@ SCENARIOS = [
         "log_odds": LogisticRegression(solver="newton-cholesky", tol=1e-12),
         "weights": RidgeClassifier(tol=1e-12),
     }.items()
+]
+SCENARIOS += [
+    replace(
+        SCENARIOS[0],
+        estimator=clone(SCENARIOS[0].estimator).set_params(
+            sampling="importance", correction=correction
+        ),
+        variant=f"importance-{correction}",
+    )
+    for correction in ("weights", "log_odds")
 ]

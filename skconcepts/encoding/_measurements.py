@@ -1,0 +1,114 @@
+"""Columns that hold quantities, however they are stored: numbers, durations and dates."""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from skconcepts._core.columns import Column
+from skconcepts._core.levels import Levels, as_levels, group_rows, kinds_of
+from skconcepts.encoding._means import Floats
+
+# No leading zero or plus sign: those mark postcodes and telephone numbers.
+_NUMERAL = re.compile(r"\s*-?(0|[1-9]\d*|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?\s*", re.ASCII)
+_DATE_START = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[A-Za-z]{3,9} \d{1,2},? \d{4}")
+# What people type for a missing value in a column of numbers or dates.
+_BLANKS = {"", "-", "?", "na", "n/a", "nan", "nat", "null", "none"}
+_PROBED_LEVELS = 20
+
+_CALENDAR_PARTS = ("year", "month", "day", "day_of_week", "hour")
+
+
+def is_numeric(column: Column) -> bool:
+    """Tell whether the dtype alone shows a column to be numbers."""
+    return column.dtype.kind in "biuf"
+
+
+def are_numerals(levels: Levels) -> bool:
+    """Tell whether every level is a number, or a number written as text."""
+    filled = (level for level in levels if not _is_blank(level))
+    numerals = (
+        _NUMERAL.fullmatch(v) if isinstance(v, str) else type(v) in (int, float) for v in filled
+    )
+    return bool(next(numerals, False)) and all(numerals)
+
+
+def read_numbers(column: Column, name: str) -> Floats:
+    """Return floats, with NaN for missing values and seconds for durations."""
+    if is_numeric(column):
+        is_numpy = isinstance(column, np.ndarray)
+        values = column.astype(float) if is_numpy else column.to_numpy(float, na_value=np.nan)
+    else:
+        codes, levels = _read_levels(column, name)
+        if kinds_of(levels) == ["durations"]:
+            return pd.to_timedelta(levels).total_seconds().to_numpy().take(codes)
+        try:
+            values = np.where(pd.isna(levels), np.nan, levels).astype(float).take(codes)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"{name} is encoded as numbers, but {error}. Mend that value."
+            ) from None
+    if np.isinf(values).any():
+        raise ValueError(f"{name} holds infinity. Replace it by a number or by NaN.")
+    return values
+
+
+def date_formats(levels: Levels) -> list[str]:
+    """Return the formats that read all the text as dates: two, if day and month could swap."""
+    probed = [level for level in levels[:_PROBED_LEVELS] if not _is_blank(level)]
+    if not probed or not all(isinstance(v, str) and _DATE_START.match(v.strip()) for v in probed):
+        return []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that the text contradicts ``dayfirst``
+        guesses = {
+            guess_datetime_format(probed[0].strip(), dayfirst=first) for first in (False, True)
+        }
+    if any(guess and guess.startswith("%Y-%m-%d") for guess in guesses):
+        guesses = {"ISO8601"}
+    text = pd.Index([str(level).strip() for level in levels if not _is_blank(level)])
+    return [
+        guess
+        for guess in sorted(filter(None, guesses))
+        if not guess.startswith(("%Y/%d", "%Y.%d"))
+        and not pd.to_datetime(text, format=guess, errors="coerce", utc=True).hasnans
+    ]
+
+
+def read_dates(column: Column, name: str, text_format: str | None) -> pd.DatetimeIndex:
+    """Return the column as dates. Text with an offset, and mixed time zones, become UTC."""
+    if column.dtype.kind == "M":
+        in_arrow = isinstance(column, pd.arrays.ArrowExtensionArray)
+        return pd.DatetimeIndex(column.__arrow_array__().to_pandas() if in_arrow else column)
+    codes, values, _ = group_rows(column, name)
+    cells = [None if _is_blank(v) else v.strip() if isinstance(v, str) else v for v in values]
+    if "numbers" in kinds_of(as_levels(values, name)):
+        raise ValueError(f"{name} is encoded as dates, but holds numbers. Convert them to dates.")
+    one_zone = len({str(getattr(cell, "tzinfo", None)) for cell in cells if not pd.isna(cell)}) == 1
+    is_text = any(isinstance(cell, str) for cell in cells)
+    try:
+        dates = pd.to_datetime(cells, format=text_format or "ISO8601", utc=is_text or not one_zone)
+    except ValueError as error:
+        raise ValueError(f"{name} is encoded as dates, but one does not fit: {error}") from None
+    return (dates.tz_localize(None) if is_text else dates).take(codes)
+
+
+def split_dates(dates: pd.DatetimeIndex, zone: str | None) -> dict[str, Floats]:
+    """Return days since 1970 and the calendar's parts, by the clock of the zone seen at fit."""
+    if dates.tz is not None:
+        dates = dates.tz_convert(zone).tz_localize(None)
+    days = (dates.to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+    return {"days": days} | {part: getattr(dates, part).to_numpy(float) for part in _CALENDAR_PARTS}
+
+
+def _read_levels(column: Column, name: str) -> tuple[Any, Levels]:
+    codes, values, _ = group_rows(column, name)
+    levels = as_levels(values, name).copy()
+    levels[[_is_blank(level) for level in levels]] = None
+    return codes, levels
+
+
+def _is_blank(level: Any) -> bool:
+    return level is None or (isinstance(level, str) and level.strip().lower() in _BLANKS)
