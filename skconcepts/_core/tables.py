@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -14,7 +15,12 @@ from skconcepts._core.columns import Column, split_columns
 def read_table(estimator: Any, X: Any, *, reset: bool) -> list[Column]:
     """Split X into columns, and record (``reset``) or check their number and names."""
     columns = split_columns(X)
-    if reset or not _has_fitted_names(estimator, X):
+    names, fitted = _column_names(X), getattr(estimator, "feature_names_in_", None)
+    # The usual case is settled here, in a tenth of the time of scikit-learn's check.
+    if reset or fitted is None or names != fitted.tolist():
+        if names is not None and not isinstance(X, pd.DataFrame):
+            # Older scikit-learn overlooks the names of newer polars.
+            X = pd.DataFrame(np.empty((1, len(names))), columns=names)
         validate_data(estimator, X, reset=reset, skip_check_array=True)
     return columns
 
@@ -43,10 +49,9 @@ def input_names(estimator: Any, input_features: Any) -> NDArray[np.object_]:
     return OneToOneFeatureMixin.get_feature_names_out(estimator, input_features)
 
 
-def _has_fitted_names(estimator: Any, X: Any) -> bool:
-    # The usual case, settled in a tenth of the time of scikit-learn's check.
-    names = getattr(estimator, "feature_names_in_", None)
-    if names is None or not hasattr(X, "columns"):
-        return False
-    found = X.columns.tolist() if isinstance(X, pd.DataFrame) else X.columns
-    return isinstance(found, list) and found == names.tolist()
+def _column_names(X: Any) -> list[Any] | None:
+    if not hasattr(X, "columns"):
+        return None
+    if isinstance(X, pd.DataFrame):
+        return X.columns.tolist()
+    return nw.from_native(X).columns if nw.dependencies.is_into_dataframe(X) else None

@@ -49,8 +49,9 @@ def test_categoricals_match_by_value():
     assert_array_equal(plain(fitted).transform(new)[:, 0], Y)
 
 
-def test_reordered_columns_are_refused():
-    X = pd.DataFrame({"c": [*"aabb"], "n": [1, 2, 1, 2]})
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_reordered_columns_are_refused(frame):
+    X = frame({"c": [*"aabb"], "n": [1, 2, 1, 2]})
     with pytest.raises(ValueError, match="same order"):
         plain(X).transform(X[["n", "c"]])
 
