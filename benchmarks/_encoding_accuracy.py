@@ -1,4 +1,4 @@
-"""Held-out error of whole Pipelines on real tables. The time is that of all fits and predictions."""
+"""Held-out error of whole Pipelines on real tables. The time is of all fits and predictions."""
 
 from functools import partial
 

@@ -18,6 +18,7 @@ _N_FOLDS = 5
 # A gain counts if it is this many times what chance gives, and this share of the remaining error.
 _MIN_F_STATISTIC = 16
 _MIN_SHARE = 2e-4
+_MIN_ROWS = 20
 
 
 class Trial:
@@ -80,6 +81,8 @@ class Trial:
         features = np.array([*known, *candidates, self._outputs])
         varies = np.ptp(features, axis=2).any(axis=1)
         features -= (features @ self._weights / self._weights.sum())[..., None]
+        for position in range(len(known), len(features) - 1):
+            varies[position] &= self._rests_on_enough_rows(features[position])
         features *= np.sqrt(self._weights)
         flat = features.reshape(len(features), -1)
         products = flat @ flat.T
@@ -88,6 +91,12 @@ class Trial:
         for position in range(len(known)):
             _regress_out(products, position)
         return products[len(known) :, len(known) :]
+
+    def _rests_on_enough_rows(self, centred: Floats) -> bool:
+        """A feature that stands out in a handful of rows can match the target there by luck."""
+        squares = (centred**2).sum(axis=0)
+        needed = min(_MIN_ROWS, self._weights.sum() / 5)
+        return (squares @ self._weights) ** 2 >= needed * (squares**2 @ self._weights)
 
     def _gains(self, products: Floats) -> Floats:
         # Only agreement counts: out-of-fold means of noise run against the target.

@@ -112,6 +112,13 @@ def test_auto_finds_nothing_in_additive_data():
     )
 
 
+def test_auto_is_not_swayed_by_two_outliers_that_share_an_id():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers([50, 1500], size=(5000, 2)), rng.normal(size=5000)
+    X[-1], y[0], y[-1] = X[0], 30, 30
+    assert TargetEncoder(interactions="auto", cv=KFold()).fit(X, y).interactions_ == []
+
+
 def test_auto_looks_among_the_useful_columns_of_a_wide_table():
     rng = np.random.default_rng(0)
     X = rng.integers(4, size=(3000, 200))
