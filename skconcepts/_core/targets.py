@@ -76,6 +76,8 @@ def find_classes(classes: NDArray[Any], labels: Any) -> Codes:
 
 def holds_classes(column: Column, weights: NDArray[np.float64] | None) -> bool:
     """Tell whether a result of ``as_target`` holds classes, not numbers."""
+    if column.dtype.kind in "mM":
+        raise ValueError("y holds dates or durations. Convert it to numbers, such as seconds.")
     if column.dtype.kind not in "iu":
         return column.dtype.kind != "f"
     if int(column.max()) - int(column.min()) <= 1:

@@ -33,7 +33,9 @@ def judge_integers(values: Floats, counted: Any, trial: Trial | None) -> tuple[b
     distinct, counts = np.unique(values[counted], return_counts=True)
     if len(distinct) <= 2:
         return True, False, "at most two values"
-    erratic = _has_erratic_counts(counts)
+    # To take a measurement for an id loses its order, which is the graver mistake.
+    may_be_id = not _looks_measured(distinct, counts)
+    erratic = may_be_id and _has_erratic_counts(counts)
     if trial is not None:
         sample = values[trial.rows]
         ranks = pd.Series(sample).rank().to_numpy()
@@ -44,13 +46,14 @@ def judge_integers(values: Floats, counted: Any, trial: Trial | None) -> tuple[b
         # Where a few values hold most rows, bins are those values over again, and show no order.
         trends = line if erratic else [*line, trial.encode(bin_codes(bin_edges(sample), sample))]
         order_gain, level_gain = trial.gains([], trends).max(), trial.gains([], [levels])[0]
-        if order_gain < _MAX_ORDER_SHARE * level_gain and counts.mean() >= _MIN_REPEATS:
+        repeated = counts.mean() >= _MIN_REPEATS
+        if may_be_id and repeated and order_gain < _MAX_ORDER_SHARE * level_gain:
             return False, True, "whole numbers whose values predict y, and whose order does not"
         if trial.gains(line, [levels]).any():
             return True, True, "whole numbers with an effect that is not a straight line"
         if order_gain:
             return True, False, "whole numbers with a trend in y"
-    if len(distinct) > _MANY_VALUES and _is_evenly_spread(distinct, counts):
+    if may_be_id and len(distinct) > _MANY_VALUES and _is_evenly_spread(distinct, counts):
         return False, True, "whole numbers spread evenly over a range, as ids are"
     if len(distinct) > _MANY_VALUES and erratic:
         return False, True, "whole numbers whose neighbours differ wildly in count, as ids do"
@@ -65,6 +68,18 @@ def bin_edges(values: Floats) -> Floats:
 def bin_codes(edges: Floats, values: Floats) -> Codes:
     """Return each value's bin; NaN has one of its own."""
     return np.where(np.isnan(values), -1, edges.searchsorted(values))
+
+
+def _looks_measured(distinct: Floats, counts: Any) -> bool:
+    """Amounts are often zero or round, as ids have no reason to be."""
+    if len(distinct) > _BINS and counts[distinct == 0].sum() > 5 * np.sort(counts)[-2]:
+        return True
+    shares = np.minimum(counts, 10) / np.minimum(counts, 10).sum()
+    return any(
+        shares @ (distinct % step == 0)
+        > 1 / step + 4 * np.sqrt((step - 1) * shares @ shares) / step
+        for step in (2, 5)
+    )
 
 
 def _is_evenly_spread(distinct: Floats, counts: Any) -> bool:

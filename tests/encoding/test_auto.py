@@ -87,6 +87,15 @@ def test_the_way_a_table_is_stored_does_not_matter(convert, supervised):
     assert_allclose(encoder.transform(convert(new_X)), expected.transform(new_X))
 
 
+@pytest.mark.parametrize("supervised", [True, False])
+def test_amounts_heaped_on_round_numbers_stay_numbers(supervised):
+    rng = np.random.default_rng(0)
+    step = rng.choice([25, 1000], N, p=[0.3, 0.7])
+    loan = rng.integers(1000, 40_000, N) // step * step
+    y = (loan % 1000 == 0) + rng.normal(size=N) if supervised else None
+    assert_array_equal(framed(pd.DataFrame({"loan": loan}), y)[1]["loan"], loan)
+
+
 def test_a_curved_effect_gets_levels_beside_the_number():
     hour = np.random.default_rng(0).integers(24, size=N)
     encoder, encoded = framed(pd.DataFrame({"hour": hour}), np.sin(hour / 3))

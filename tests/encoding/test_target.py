@@ -145,6 +145,7 @@ def test_containers_agree(convert):
         (AABB, ["a", "b", None, "a"], None, "missing value, first in row 2"),
         (AABB, [0, 1, np.inf, 1], None, "infinity"),
         (AABB, ["a", 1, "a", 1], None, "mixes labels"),
+        (AABB, pd.to_timedelta([1, 2, 3, 4], "s"), None, "durations"),
         (AABB, np.eye(4), None, "1d array"),
         (AABB, Y, [1, -1, 1, 1], "negative"),
         (AABB, Y, [1, np.nan, 1, 1], "sample_weight contains NaN"),
