@@ -7,6 +7,8 @@ os.environ["SCIPY_ARRAY_API"] = "1"
 # Test workers already fill the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Plots are drawn without a window.
+os.environ["MPLBACKEND"] = "Agg"
 
 from hypothesis import HealthCheck, settings
 
