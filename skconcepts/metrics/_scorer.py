@@ -68,3 +68,19 @@ class Scorer(Estimator):
 
     def _evaluate(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
         raise NotImplementedError
+
+
+def final_model(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """Return the model inside any Pipelines and searches, and X as it reaches that model.
+
+    They pass on scikit-learn's methods only, and would hide one such as ``count_tokens``.
+    """
+    while True:
+        if hasattr(estimator, "best_estimator_"):
+            estimator = estimator.best_estimator_
+        elif hasattr(estimator, "steps") and hasattr(estimator, "named_steps"):
+            *earlier, (_, estimator) = estimator.steps
+            for _, step in earlier:
+                X = step.transform(X) if hasattr(step, "transform") else X
+        else:
+            return estimator, X

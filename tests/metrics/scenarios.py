@@ -1,6 +1,7 @@
+from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from skconcepts.metrics import AUCScorer, FScorer, PrecisionScorer, RecallScorer
+from skconcepts.metrics import AUCScorer, FScorer, PerplexityScorer, PrecisionScorer, RecallScorer
 from tests.contract.scenario import Scenario
 from tests.data import rare_events
 
@@ -21,4 +22,7 @@ SCENARIOS = [
         DecisionTreeClassifier(max_depth=3, random_state=0),
     )
     for scorer, bad in CLASSIFIER_SCORERS.items()
+]
+SCENARIOS += [
+    Scenario(PerplexityScorer(), *rare_events(400), {"C": [0.01, 1]}, {}, LogisticRegression()),
 ]
