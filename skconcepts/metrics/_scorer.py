@@ -36,13 +36,13 @@ class Scorer(Estimator):
             if name not in self._metadata:
                 raise TypeError(f"{type(self).__name__} takes {self._metadata}, not {name!r}.")
             routing.score.add_request(param=name, alias=alias)
-        self._requests = dict(routing.score.requests)
+        self._requests: dict[str, Any] = getattr(self, "_requests", {}) | requests
         return self
 
     def get_metadata_routing(self) -> MetadataRequest:
         """Describe the metadata that this scorer takes."""
         routing = MetadataRequest(owner=type(self).__name__)
-        for name, alias in getattr(self, "_requests", dict.fromkeys(self._metadata, True)).items():
+        for name, alias in (self._default_requests() | getattr(self, "_requests", {})).items():
             routing.score.add_request(param=name, alias=alias)
         return routing
 
@@ -63,6 +63,9 @@ class Scorer(Estimator):
         # A multimetric search asks this when routing is off.
         return True
 
+    def _default_requests(self) -> dict[str, Any]:
+        return dict.fromkeys(self._metadata, True)
+
     def _check_parameters(self) -> None:
         raise NotImplementedError
 
@@ -70,17 +73,25 @@ class Scorer(Estimator):
         raise NotImplementedError
 
 
-def final_model(estimator: Any, X: Any) -> tuple[Any, Any]:
-    """Return the model inside any Pipelines and searches, and X as it reaches that model.
+def unwrap(estimator: Any) -> tuple[list[Any], Any]:
+    """Return the transformers of any Pipelines and searches, and the model that they end in.
 
     They pass on scikit-learn's methods only, and would hide one such as ``count_tokens``.
     """
+    transformers: list[Any] = []
     while True:
         if hasattr(estimator, "best_estimator_"):
             estimator = estimator.best_estimator_
-        elif hasattr(estimator, "steps") and hasattr(estimator, "named_steps"):
+        elif hasattr(estimator, "named_steps"):
             *earlier, (_, estimator) = estimator.steps
-            for _, step in earlier:
-                X = step.transform(X) if hasattr(step, "transform") else X
+            transformers += [step for _, step in earlier if hasattr(step, "transform")]
         else:
-            return estimator, X
+            return transformers, estimator
+
+
+def final_model(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """Return the model inside any Pipelines and searches, and X as it reaches that model."""
+    transformers, model = unwrap(estimator)
+    for step in transformers:
+        X = step.transform(X)
+    return model, X

@@ -1,0 +1,5 @@
+"""Splitting data, and searching for parameters."""
+
+from skconcepts.model_selection._split import train_validation_test_split
+
+__all__ = ["train_validation_test_split"]
