@@ -9,7 +9,7 @@ from scipy.special import expit, logit, ndtr, ndtri, stdtrit
 
 from skconcepts._core.validation import check_length, check_number, check_option
 from skconcepts.metrics._labels import positive_position, undefined
-from skconcepts.metrics._ranked import read_columns, read_positives, read_scores
+from skconcepts.metrics._ranked import read_columns, read_positives, read_scores, sort_with_order
 
 Floats = NDArray[np.float64]
 
@@ -149,13 +149,15 @@ def _read(
 
 def _placements(positive: NDArray[np.bool_], scores: NDArray[Any], weights: Floats) -> Floats:
     """Return, for each row, the share of its pairs with the other class that are ranked right."""
-    distinct, ranks = np.unique(scores, return_inverse=True)
-    cells = 2 * ranks + positive
-    table = np.bincount(cells, weights, 2 * len(distinct)).reshape(-1, 2)
-    below = table.cumsum(axis=0)
+    ranked, order = sort_with_order(scores)
+    ranks = np.append(0, (ranked[1:] != ranked[:-1]).cumsum())
+    cells = ranks + (ranks[-1] + 1) * positive.take(order)
+    table = np.bincount(cells, weights.take(order), 2 * (ranks[-1] + 1)).reshape(2, -1)
+    below, placements = table.cumsum(axis=1), np.empty(len(scores))
     with np.errstate(invalid="ignore"):
-        shares = (below - table / 2) / below[-1]
-    return np.column_stack([1 - shares[:, 1], shares[:, 0]]).take(cells)
+        shares = (below - table / 2) / below[:, -1:]
+    placements[order] = np.append(1 - shares[1], shares[0]).take(cells)
+    return placements
 
 
 def _summarise(

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from skconcepts._core.levels import Codes
 from skconcepts._core.validation import check_dense_size
-from skconcepts.metrics._ranked import Weights
+from skconcepts.metrics._ranked import Weights, sort_with_order
 
 Floats = NDArray[np.float64]
 
@@ -30,38 +30,41 @@ class Lists(NamedTuple):
         copies = None if self.copies is None else self.copies.take(rows)
         return Lists(self.users.take(rows), self.n_users, self.gains.take(rows), copies)
 
-    def top_gain(self, scores: NDArray[Any], k: int | None, discounted: bool) -> Any:
-        """Sum the gains in each user's first k places, averaged over all orders of tied items."""
-        if not len(scores):
-            return np.zeros(self.n_users)
-        order = _order_by_user(self.users, scores)
-        (users, _, gains, copies), scores = self.take(order), scores.take(order)
-        new_user = np.append(True, users[1:] != users[:-1])
-        new_run = new_user.copy()
-        new_run[1:] |= scores[1:] != scores[:-1]
-        starts = new_run.nonzero()[0]
-        # A run of tied items shares its places, from ``first`` up to ``last``, evenly.
-        if copies is None:
-            bounds = np.append(starts, len(users))
+    def top_gain(self, scores: NDArray[Any] | None, k: int | None, discounted: bool) -> Any:
+        """Sum the gains in each user's first k places: by falling score, or in the best order."""
+        order = _order_by_user(self.users, self.gains if scores is None else scores)
+        ranked = self.take(order)
+        gains = ranked.gains if scores is None else ranked._share_ties(scores.take(order))
+        lengths = np.bincount(self.users, None, self.n_users)
+        starts = (lengths.cumsum() - lengths).repeat(lengths)
+        if ranked.copies is None:
+            depth = int(lengths.max() if k is None else min(k, lengths.max()))
+            worths = _place_worths(depth, discounted).take(
+                np.arange(len(order)) - starts, mode="clip"
+            )
         else:
-            gains, bounds = gains * copies, np.append(0, np.add.reduceat(copies, starts).cumsum())
-        if len(starts) < len(users):
-            gains, users, new_user = np.add.reduceat(gains, starts), users[starts], new_user[starts]
-        origins = np.maximum.accumulate(bounds[:-1] * new_user)
-        first, last = bounds[:-1] - origins, bounds[1:] - origins
-        depth = int(np.ceil(last.max()))
-        depth = depth if k is None else min(k, depth)
-        runs = ((first < depth) & (gains > 0) & (last > first)).nonzero()[0]
-        first, last = first.take(runs), last.take(runs)
-        worth = _worth(last, depth, discounted) - _worth(first, depth, discounted)
-        return np.bincount(
-            users.take(runs), gains.take(runs) * worth / (last - first), self.n_users
-        )
+            bounds = np.append(0, ranked.copies.cumsum())
+            first = bounds[:-1] - bounds.take(starts)
+            places = np.minimum([first, first + ranked.copies], np.inf if k is None else k)
+            table = _place_worths(int(np.ceil(places.max(initial=0))), discounted)
+            # A fraction of a place is worth that fraction of it.
+            whole = places.astype(np.intp)
+            totals = (table.cumsum() - table).take(whole) + (places - whole) * table.take(whole)
+            worths = totals[1] - totals[0]
+        return np.bincount(ranked.users, gains * worths, self.n_users)
+
+    def _share_ties(self, scores: NDArray[Any]) -> Floats:
+        """Give tied items, in ranked order, their mean gain: the mean over all their orders."""
+        steps = (scores[1:] != scores[:-1]) | (self.users[1:] != self.users[:-1])
+        if steps.all():
+            return self.gains
+        runs = self._replace(users=np.concatenate([[0], steps.cumsum()]), n_users=0)
+        return (runs.totals(self.gains) / runs.totals(None)).take(runs.users)
 
 
 def _order_by_user(users: Codes, scores: NDArray[Any]) -> Codes:
     """Order by user, and then by falling score; several times as fast as ``lexsort``."""
-    by_score, bits = np.argsort(scores)[::-1], len(scores).bit_length()
+    by_score, bits = sort_with_order(scores)[1][::-1], len(scores).bit_length()
     keys = users.take(by_score) << bits
     keys |= np.arange(len(keys))
     keys.sort()
@@ -69,12 +72,9 @@ def _order_by_user(users: Codes, scores: NDArray[Any]) -> Codes:
     return by_score[keys]
 
 
-def _worth(places: NDArray[Any], depth: int, discounted: bool) -> NDArray[Any]:
-    """Return the total worth of the first so many places, which need not be a whole number."""
-    places = np.minimum(places, depth)
-    if not discounted:
-        return places
-    check_dense_size(depth, 1, "Pass k, or smaller weights: each counts as that many items.")
-    worths = 1 / np.log2(np.arange(2, depth + 3))
-    whole = places.astype(np.intp, copy=False)
-    return (worths.cumsum() - worths).take(whole) + (places - whole) * worths.take(whole)
+def _place_worths(depth: int, discounted: bool) -> Floats:
+    """Return the worth of each place down to a depth, and then 0."""
+    check_dense_size(depth, 1, "Pass a smaller k, or smaller weights: each is that many items.")
+    worths = 1 / np.log2(np.arange(2, depth + 3)) if discounted else np.ones(depth + 1)
+    worths[-1] = 0
+    return worths

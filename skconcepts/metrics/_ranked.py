@@ -17,6 +17,8 @@ from skconcepts.metrics._labels import (
     read_indicator,
 )
 
+_MANY_SCORES = 20_000
+
 Weights = NDArray[np.float64] | None
 Score = float | NDArray[np.float64]
 # Scores one binary problem: which rows are positive, their scores and weights, and its name.
@@ -103,12 +105,31 @@ def average_columns(
     return results if average is None else float(np.average(results, weights=shares[counted]))
 
 
+def sort_with_order(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """Return finite values in rising order, and the positions that they came from."""
+    if len(values) < _MANY_SCORES or values.dtype.kind != "f":
+        order = values.argsort()
+        return values.take(order), order
+    # Sorting values is several times as fast as sorting indices, so each value carries its index
+    # in place of its last digits. The few that this misorders are then put right.
+    mask = (1 << len(values).bit_length()) - 1
+    order = values.astype(np.float64).view(np.int64)
+    order &= ~mask
+    order |= np.arange(len(values))
+    order.view(np.float64).sort()
+    order &= mask
+    ranked = values.take(order)
+    if (ranked[1:] < ranked[:-1]).any():
+        repair = ranked.argsort(kind="stable")
+        return ranked.take(repair), order.take(repair)
+    return ranked, order
+
+
 def weight_by_score(
     positive: NDArray[np.bool_], scores: NDArray[Any], weights: Weights
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return the positive and the negative weight at each distinct score, highest first."""
-    order = np.argsort(scores)[::-1]
-    ranked = scores[order]
+    ranked, order = (array[::-1] for array in sort_with_order(scores))
     starts = np.append(True, ranked[1:] != ranked[:-1]).nonzero()[0]
     # The sign carries the class, so that one gather fetches both.
     signed = (np.where(positive, 1.0, -1.0) * (1.0 if weights is None else weights))[order]

@@ -290,5 +290,5 @@ def _by_user(metric: str, lists: Lists, scores: Any, k: Any) -> Floats:
         best = lists.totals(lists.gains)
     else:
         relevant = lists.take((lists.gains > 0).nonzero()[0])
-        best = relevant.top_gain(relevant.gains, k, discounted=True)
+        best = relevant.top_gain(None, k, discounted=True)
     return np.minimum(found / np.where(best > 0, best, np.nan), 1)

@@ -18,7 +18,7 @@ from skconcepts._core.validation import (
     check_weights,
     make_rng,
 )
-from skconcepts.metrics._ranked import Weights
+from skconcepts.metrics._ranked import Weights, sort_with_order
 from skconcepts.metrics._scorer import Scorer, unwrap
 
 Floats = NDArray[np.float64]
@@ -206,6 +206,10 @@ def _cost_on_line(u: Floats, v: Floats, u_weights: Weights, v_weights: Weights, 
         moves = np.sort(u)
         moves -= np.sort(v)
         return _powers(moves, p).sum() / len(u)
+    if p == 1:  # the area between the two distribution functions, for which one sort will do
+        values, order = sort_with_order(np.concatenate([u, v]))
+        surplus = np.concatenate([_masses(u, u_weights), -_masses(v, v_weights)]).take(order)
+        return _powers(surplus.cumsum(out=surplus)[:-1], 1) @ (values[1:] - values[:-1])
     (u, u_shares), (v, v_shares) = _quantiles(u, u_weights), _quantiles(v, v_weights)
     shares = np.concatenate([u_shares, v_shares])
     order = shares.argsort(kind="stable")  # finds the two sorted runs, and merges them
@@ -223,10 +227,14 @@ def _quantiles(values: Floats, weights: Weights) -> tuple[Floats, Floats]:
     """Return the sorted values, and the share of the mass up to and including each."""
     if weights is None:
         return np.sort(values), np.arange(1, len(values) + 1) / len(values)
-    order = values.argsort()
+    values, order = sort_with_order(values)
     shares = weights.take(order).cumsum()
     shares /= shares[-1]
-    return values.take(order), shares
+    return values, shares
+
+
+def _masses(points: Floats, weights: Weights) -> Floats:
+    return np.full(len(points), 1 / len(points)) if weights is None else weights / weights.sum()
 
 
 def _powers(moves: Floats, p: float) -> Floats:
@@ -245,9 +253,8 @@ def _exact_cost(u: Sample, v: Sample, p: float) -> float:
         # Centring the costs leaves the best assignment as it is, and finds it much sooner.
         centred = costs - costs.mean(axis=0)
         return costs[linear_sum_assignment(centred)].mean()
-    masses = (np.ones(len(points)) if weights is None else weights for points, weights in (u, v))
     # POT's tolerances are absolute, and by default it gives up early with a wrong value.
     scale = costs.max() or 1.0
     costs /= scale
     solve = import_extra("ot", "transport").emd2
-    return scale * solve(*(mass / mass.sum() for mass in masses), costs, numItermax=2**62)
+    return scale * solve(_masses(*u), _masses(*v), costs, numItermax=2**62)

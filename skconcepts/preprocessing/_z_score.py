@@ -182,7 +182,8 @@ class ZScoreOutlierDetector(OneToOneFeatureMixin, OutlierMixin, TransformerMixin
         # A new value also differs from the centre by that centre's own error.
         if self.method == "classic":
             return -stdtrit(sizes - 1, tail) * np.sqrt((sizes + 1) / (sizes - 1))
-        freedom = _MEDIAN_EFFICIENCY * sizes + 0.5
+        # An odd value is the median itself, and adds nothing. The 0.3 is fitted by simulation.
+        freedom = _MEDIAN_EFFICIENCY * (sizes - sizes % 2) + 0.3
         return -stdtrit(freedom, tail) * np.sqrt(1 + math.pi / 2 / sizes)
 
 
