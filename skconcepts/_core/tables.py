@@ -14,9 +14,14 @@ from skconcepts._core.columns import Column, split_columns
 def read_table(estimator: Any, X: Any, *, reset: bool) -> list[Column]:
     """Split X into columns, and record (``reset``) or check their number and names."""
     columns = split_columns(X)
+    check_columns(estimator, X, reset=reset)
+    return columns
+
+
+def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
+    """Record (``reset``) or check the number and names of a table's columns."""
     if reset or not _has_fitted_names(estimator, X):
         validate_data(estimator, X, reset=reset, skip_check_array=True)
-    return columns
 
 
 def column_label(estimator: Any, position: int) -> str:
