@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit, ndtr, ndtri, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 from skconcepts._core.validation import check_length, check_number, check_option
 from skconcepts.metrics._labels import positive_position, undefined
@@ -37,7 +37,7 @@ def roc_auc_interval(
     y_score: Any,
     *,
     confidence_level: float = 0.95,
-    method: str = "logit",
+    method: str = "probit",
     sample_weight: Any = None,
     pos_label: Any = None,
 ) -> AUCInterval:
@@ -54,9 +54,10 @@ def roc_auc_interval(
         Finite scores for the positive class, or for each class in sorted order.
     confidence_level : float in (0, 1), default=0.95
         The share of such intervals that hold the true AUC.
-    method : {"logit", "wald"}, default="logit"
+    method : {"probit", "wald"}, default="probit"
         "wald" is the textbook AUC plus or minus z standard errors, which covers too little for a
-        high AUC or a rare class. "logit" works on the scale of log-odds, with Student's t.
+        high AUC or a rare class. "probit" takes the same standard error to the scale of normal
+        quantiles, and allows by Student's t for how roughly that error is known.
     sample_weight : array-like of shape (n_samples,), optional
         Numbers of repeats: larger weights mean more evidence, and a narrower interval.
     pos_label : label, optional
@@ -75,7 +76,7 @@ def roc_auc_interval(
     [0.75, 0.64, 0.84]
     """
     check_number("confidence_level", confidence_level, above=0, below=1)
-    check_option("method", method, ["logit", "wald"])
+    check_option("method", method, ["probit", "wald"])
     positive, weights, (placements,) = _read(y_true, {"y_score": y_score}, sample_weight, pos_label)
     auc, error, freedom = _summarise(placements, positive, weights, "The interval of the AUC")
     if method == "wald":
@@ -83,8 +84,10 @@ def roc_auc_interval(
         return AUCInterval(auc, *np.clip([auc - margin, auc + margin], 0, 1).tolist())
     if math.isnan(error):
         return AUCInterval(auc, math.nan, math.nan)
-    margin = stdtrit(freedom, (1 + confidence_level) / 2) * error / (auc * (1 - auc))
-    return AUCInterval(auc, float(expit(logit(auc) - margin)), float(expit(logit(auc) + margin)))
+    center = ndtri(auc)
+    slope = math.sqrt(2 * math.pi) * math.exp(center**2 / 2)
+    margin = stdtrit(freedom, (1 + confidence_level) / 2) * error * slope
+    return AUCInterval(auc, float(ndtr(center - margin)), float(ndtr(center + margin)))
 
 
 def compare_auc(
@@ -163,7 +166,7 @@ def _placements(positive: NDArray[np.bool_], scores: NDArray[Any], weights: Floa
 def _summarise(
     placements: Floats, positive: NDArray[np.bool_], weights: Floats, subject: str
 ) -> tuple[float, float, float]:
-    """Return the mean placement, its standard error, and Welch's degrees of freedom."""
+    """Return the mean placement, its standard error, and Satterthwaite's degrees of freedom."""
     by_class = weights * positive, weights * ~positive
     sizes = np.array([own.sum() for own in by_class])
     if not sizes.all():
@@ -179,5 +182,7 @@ def _summarise(
         reason = "it has no variance in these rows, which does not make it certain"
         return mean, undefined(subject, reason), math.nan
     variances = spreads / (sizes - 1)
-    shares = variances / variances.sum()
-    return mean, math.sqrt(variances.sum()), float(1 / (shares**2 / (sizes - 1)).sum())
+    # A few badly ranked rows can carry the variance, which is then itself unsure.
+    fourths = np.array([own @ squares**2 for own in by_class]) / sizes
+    unsureness = (fourths - spreads**2 * (sizes - 3) / (sizes - 1)) / (sizes * (sizes - 1) ** 2)
+    return mean, math.sqrt(variances.sum()), float(2 * variances.sum() ** 2 / unsureness.sum())

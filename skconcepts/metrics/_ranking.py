@@ -10,7 +10,6 @@ from skconcepts._core.columns import as_numbers
 from skconcepts._core.groups import read_groups, refuse_missing_group
 from skconcepts._core.validation import check_number, check_option, check_weights
 from skconcepts.metrics._classification import check_zero_division
-from skconcepts.metrics._classifier_scorers import class_scores
 from skconcepts.metrics._group_scorer import GroupScorer
 from skconcepts.metrics._labels import undefined
 from skconcepts.metrics._lists import Floats, Lists
@@ -178,9 +177,7 @@ class RankingScorer(GroupScorer):
         self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
     ) -> float:
         """Score a fitted estimator on X and y."""
-        groups, scores = self._read_groups(X, groups), _relevance_scores(estimator, X, y)
-        if scores is None:
-            return undefined(_NAMES[self.metric], "y holds a class that the estimator never saw")
+        groups, scores = self._read_groups(X, groups), _relevance_scores(estimator, X)
         options = (self.threshold, sample_weight, self.weighting, "macro", self.zero_division)
         return _score(self.metric, y, scores, self.k, groups, *options)
 
@@ -190,14 +187,15 @@ class RankingScorer(GroupScorer):
         super()._check_parameters()
 
 
-def _relevance_scores(estimator: Any, X: Any, y: Any) -> Any:
+def _relevance_scores(estimator: Any, X: Any) -> Any:
     if not (hasattr(estimator, "classes_") and is_classifier(estimator)):
         return estimator.predict(X)
     grades = as_numbers(estimator.classes_, "y")
-    if len(grades) <= 2:
-        return class_scores(estimator, X, y, None, needs_positive=False)[0]
+    if len(grades) == 2 and hasattr(estimator, "decision_function"):
+        return estimator.decision_function(X)
     if hasattr(estimator, "predict_proba"):
-        return estimator.predict_proba(X) @ grades
+        chances = estimator.predict_proba(X)
+        return chances[:, 1] if len(grades) == 2 else chances @ grades
     return estimator.predict(X)
 
 

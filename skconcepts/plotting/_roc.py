@@ -41,7 +41,7 @@ class RocIntervalDisplay:
     >>> from skconcepts.plotting import RocIntervalDisplay
     >>> display = RocIntervalDisplay.from_predictions([0, 0, 1, 1] * 25, [1, 3, 2, 4] * 25)
     >>> display.line_.get_label()
-    'AUC 0.750 (95% CI 0.637 to 0.837)'
+    'AUC 0.750 (95% CI 0.642 to 0.838)'
     """
 
     def __init__(

@@ -1,5 +1,6 @@
 """Probabilities as log-odds."""
 
+import math
 import warnings
 from typing import Any
 
@@ -62,7 +63,9 @@ class LogOddsTransformer(StatelessTransformer):
                 warnings.warn(f"{message} It is NaN.", UndefinedMetricWarning, stacklevel=3)
             X = X.clip(0, 1)
             X[outside] = np.nan
-        return log_odds(X, float(self.eps))
+        out = log_odds(X)
+        limit = math.log1p(-self.eps) - math.log(self.eps) if self.eps else math.inf
+        return out.clip(-limit, limit, out=out)
 
     def inverse_transform(self, X: Any) -> Matrix:
         """Return the probabilities: the sigmoid of X."""

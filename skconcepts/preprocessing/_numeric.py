@@ -2,16 +2,16 @@
 
 from typing import Any, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import Column, split_columns
-from skconcepts._core.tables import column_label, read_table
+from skconcepts._core.tables import check_columns, column_label, read_table
 
 Matrix = NDArray[Any]
 
@@ -21,11 +21,15 @@ def read_matrix(estimator: Any, X: Any, *, reset: bool | None) -> Matrix:
 
     float32 stays so. Its columns are recorded (``reset``), checked, or, under None, neither.
     """
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
-        known = getattr(estimator, "n_features_in_", X.shape[1]) == X.shape[1]
-        if reset or (reset is False and (not known or hasattr(estimator, "feature_names_in_"))):
-            validate_data(estimator, X, reset=reset, skip_check_array=True)
-        return X if X.dtype == np.float32 else X.astype(np.float64, copy=False)
+    table = _as_array(X)
+    if table is not None and table.ndim == 2 and table.size and table.dtype.kind in "biuf":
+        width = getattr(estimator, "n_features_in_", table.shape[1])
+        as_fitted = (
+            table is X and width == X.shape[1] and not hasattr(estimator, "feature_names_in_")
+        )
+        if reset or not (reset is None or as_fitted):
+            check_columns(estimator, X, reset=reset)
+        return table if table.dtype == np.float32 else table.astype(np.float64, copy=False)
     columns = split_columns(X) if reset is None else read_table(estimator, X, reset=reset)
     return np.array([_as_floats(column, estimator, at) for at, column in enumerate(columns)]).T
 
@@ -39,12 +43,10 @@ def sigmoid(values: Matrix) -> Matrix:
         return np.reciprocal(out, out=out)
 
 
-def log_odds(chances: Matrix, floor: float = 0.0) -> Matrix:
-    """Return ``log(p / (1 - p))``, with neither p nor ``1 - p`` below the floor."""
+def log_odds(chances: Matrix) -> Matrix:
+    """Return ``log(p / (1 - p))``."""
     out = 1 - chances
-    if floor:
-        chances, out = np.maximum(chances, floor), np.maximum(out, floor, out=out)
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", over="ignore"):
         return np.log(np.divide(chances, out, out=out), out=out)
 
 
@@ -74,6 +76,16 @@ class StatelessTransformer(OneToOneFeatureMixin, TransformerMixin, Estimator):
     def _read(self, X: Any, *, reset: bool | None) -> Any:
         """Check the parameters, and return X as ``read_matrix`` does."""
         raise NotImplementedError
+
+
+def _as_array(X: Any) -> Matrix | None:
+    """Return a table as one array, if its container can give that faithfully."""
+    if isinstance(X, pd.DataFrame):
+        return X.to_numpy()
+    # polars would turn a date beside a number into a number.
+    if nw.dependencies.is_polars_dataframe(X) and all(kind.is_numeric() for kind in X.dtypes):
+        return X.to_numpy()
+    return X if type(X) is np.ndarray else None
 
 
 def _as_floats(column: Column, estimator: Any, position: int) -> Matrix:
