@@ -22,6 +22,15 @@ CONTAINERS = {"NumPy": np.asarray, "pandas": pd.Series, "polars": pl.Series, "li
 
 
 GAPS = ("demographic_parity_difference", "equalized_odds_difference")
+COVERAGE_DESIGNS = [
+    (500, 500, 0.75),
+    (100, 100, 0.9),
+    (50, 950, 0.95),
+    (20, 980, 0.8),
+    (25, 25, 0.7),
+    (25, 25, 0.85),
+    (10, 200, 0.75),
+]
 SCORERS = {
     "AUCScorer": {},
     "AveragePrecisionScorer": {},
@@ -72,6 +81,9 @@ def other_cases(options):
         yield f"perplexity, {size}", partial(perplexity, n_rows)
         yield f"roc_auc_interval, {size}", partial(interval, n_rows)
         yield f"classification_report, {size}", partial(report, n_rows)
+    for design in COVERAGE_DESIGNS:
+        name = "interval coverage, {} positive, {} negative, AUC {}".format(*design)
+        yield name, partial(coverage, *design)
     yield "Wasserstein sliced, 20k x 10", partial(in_space, 20_000, 20_000, "sliced")
     yield "Wasserstein exact, 1k x 10", partial(in_space, 1_000, 1_000, "exact")
     yield "Wasserstein exact, 1k x 10, unequal sizes", partial(in_space, 1_000, 700, "exact")
@@ -252,6 +264,23 @@ def interval(n_rows):
         lambda: skconcepts.metrics.roc_auc_interval(y, scores).auc,
         {"scikit-learn, with no interval": partial(sklearn.metrics.roc_auc_score, y, scores)},
         equal(1e-9),
+    )
+
+
+def coverage(positives, negatives, auc):
+    y = np.repeat([1, 0], [positives, negatives])
+    means = y * scipy.stats.norm.ppf(auc) * np.sqrt(2)
+    samples = np.random.default_rng(2).normal(means, size=(10_000, len(y)))
+    interval_of = partial(skconcepts.metrics.roc_auc_interval, y)
+
+    def share_covered(method):
+        _, low, high = np.array([interval_of(scores, method=method) for scores in samples]).T
+        return f"{method} {np.mean((low <= auc) & (auc <= high)):.1%}"
+
+    return Case(
+        partial(interval_of, samples[0]),
+        {},
+        lambda *_: f"coverage: {share_covered('probit')}, {share_covered('wald')}",
     )
 
 

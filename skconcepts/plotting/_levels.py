@@ -118,6 +118,7 @@ class LevelEffectDisplay:
             ylim=(-0.7, len(rows) - 0.3),
             xlabel=literal(f"{self.target_name} (all rows: {self.prior:,.{_places(self.prior)}f})"),
         )
+        ax.locator_params(axis="x", nbins=5)
         ax.set_title(literal(self.title), wrap=True)
         self.ax_, self.figure_ = ax, ax.figure
         return self

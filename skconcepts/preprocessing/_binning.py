@@ -19,22 +19,19 @@ def read_column(
     """Return the codes of a categorical column, or else None and its values."""
     if as_categories or isinstance(column, pd.Categorical):
         return factorize(column, name)[0], None
-    if isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
-        values = column
+    if column.dtype.kind in "mM":
+        return None, _as_ticks(column, column.dtype.kind == "m")
+    if column.dtype.kind in "iuf":
+        in_numpy = isinstance(column, np.ndarray)
+        values = column if in_numpy else column.to_numpy(np.float64, na_value=np.nan)
     else:
         codes, levels = factorize(column, name)
         kinds = kinds_of(levels)
-        if kinds == ["numbers"]:
-            values = levels.astype(np.float64).take(codes)
-        elif kinds in (["dates"], ["durations"]):
-            times = (
-                pd.to_timedelta(levels)
-                if kinds == ["durations"]
-                else pd.to_datetime(levels, utc=True)
-            )
-            return None, np.where(times.isna(), np.nan, times.asi8).take(codes)
-        else:
+        if kinds in (["dates"], ["durations"]):
+            return None, _as_ticks(levels, kinds == ["durations"]).take(codes)
+        if kinds != ["numbers"]:
             return codes, None
+        values = levels.astype(np.float64).take(codes)
     if (repeats is None or repeats.max() == 1) and _is_serial_number(values):
         return np.arange(len(values)), None
     return None, values
@@ -55,6 +52,13 @@ def cut(values: NDArray[Any], n_bins: int, repeats: NDArray[Any] | None = None) 
         alone = (mass >= width) | np.isnan(distinct)
         distinct = distinct[np.append(True, (bins[1:] != bins[:-1]) | alone[1:] | alone[:-1])]
     return distinct[1:].searchsorted(values, side="right")
+
+
+def _as_ticks(times: Column, durations: bool) -> NDArray[np.float64]:
+    if times.dtype == object and not durations:  # time zones may be mixed
+        times = pd.to_datetime(times, utc=True)
+    index = pd.TimedeltaIndex(times) if durations else pd.DatetimeIndex(times)
+    return np.where(index.isna(), np.nan, index.asi8)
 
 
 def _is_serial_number(values: NDArray[Any]) -> bool:

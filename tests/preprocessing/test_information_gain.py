@@ -118,3 +118,19 @@ def test_about_alpha_of_useless_columns_are_kept(n_levels):
     X, y = rng.integers(n_levels, size=(1000, 600)), rng.integers(2, size=1000)
     selector = InformationGainSelector(alpha=0.05, categorical_features="all").fit(X, y)
     assert 0.02 < selector.support_.mean() < 0.1
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda days: days,
+        lambda days: days + pd.Timestamp("2020"),
+        lambda days: days + pd.Timestamp("2020", tz="Asia/Tokyo"),
+        lambda days: (days + pd.Timestamp("2020")).dt.date,
+    ],
+)
+def test_times_score_as_their_numbers_do(convert):
+    days = pd.Series(np.random.default_rng(0).integers(100, size=300)).mask(lambda s: s % 9 == 0)
+    X, y = convert(pd.to_timedelta(days, "D")).to_frame("when"), days > 40
+    for table in (X, X.astype(object), pl.from_pandas(X)):
+        assert_allclose(scores(table, y), scores(days.to_frame(), y))
