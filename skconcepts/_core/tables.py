@@ -15,6 +15,12 @@ from skconcepts._core.columns import Column, split_columns
 def read_table(estimator: Any, X: Any, *, reset: bool) -> list[Column]:
     """Split X into columns, and record (``reset``) or check their number and names."""
     columns = split_columns(X)
+    check_columns(estimator, X, reset=reset)
+    return columns
+
+
+def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
+    """Record (``reset``) or check the number and names of a table's columns."""
     names, fitted = _column_names(X), getattr(estimator, "feature_names_in_", None)
     # The usual case is settled here, in a tenth of the time of scikit-learn's check.
     if reset or fitted is None or names != fitted.tolist():
@@ -22,7 +28,6 @@ def read_table(estimator: Any, X: Any, *, reset: bool) -> list[Column]:
             # Older scikit-learn overlooks the names of newer polars.
             X = pd.DataFrame(np.empty((1, len(names))), columns=names)
         validate_data(estimator, X, reset=reset, skip_check_array=True)
-    return columns
 
 
 def column_label(estimator: Any, position: int) -> str:
