@@ -41,7 +41,8 @@ def column_position(estimator: Any, column: Any, parameter: str) -> int:
     names = list(getattr(estimator, "feature_names_in_", []))
     if isinstance(column, str) and column in names:
         return names.index(column)
-    if isinstance(column, int | np.integer) and 0 <= column < estimator.n_features_in_:
+    is_position = isinstance(column, int | np.integer) and not isinstance(column, bool)
+    if is_position and 0 <= column < estimator.n_features_in_:
         return int(column)
     raise ValueError(
         f"{parameter} names the column {column!r}, which X does not have. Use a position below "

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from numbers import Integral
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -17,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import Column, as_numbers, count_rows
 from skconcepts._core.levels import Codes
-from skconcepts._core.tables import column_label, read_table
+from skconcepts._core.tables import column_label, column_position, read_table
 from skconcepts._core.targets import as_target, encode_labels, holds_classes
 from skconcepts._core.validation import check_length, check_number, check_option
 from skconcepts.preprocessing._binning import cut, read_column
@@ -166,17 +165,8 @@ class InformationGainSelector(SelectorMixin, Estimator):
         if isinstance(chosen, str) or not hasattr(chosen, "__len__"):
             check_option("categorical_features", chosen, ["auto", "all"])
             return np.full(width, chosen == "all")
-        names, mask = list(getattr(self, "feature_names_in_", ())), np.zeros(width, bool)
-        for key in chosen:
-            if isinstance(key, str) and key in names:
-                mask[names.index(key)] = True
-            elif isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < width:
-                mask[int(key)] = True
-            else:
-                raise ValueError(
-                    f"categorical_features holds {key!r}, which is not the name or position of "
-                    "a column of X."
-                )
+        mask = np.zeros(width, bool)
+        mask[[column_position(self, key, "categorical_features") for key in chosen]] = True
         return mask
 
 
