@@ -166,6 +166,8 @@ def _from_pandas(array: Any) -> Column:
         arrow_type = array.dtype.pyarrow_dtype
         if arrow_type.num_fields:  # Arrow cannot group nested cells
             return object_array(array.tolist())
+        if str(arrow_type) == "string_view":  # which few of Arrow's functions take
+            return pd.arrays.ArrowExtensionArray(array.__arrow_array__().cast("large_string"))
         if hasattr(arrow_type, "index_type"):  # a dictionary, which may repeat or omit values
             return array.astype(pd.ArrowDtype(arrow_type.value_type))
     return array
@@ -183,8 +185,13 @@ def _from_narwhals(series: Any) -> Column:
         return pd.Categorical(_from_narwhals(series.cast(nw.String)), categories, ordered=True)
     if dtype == nw.Categorical:
         series, dtype = series.cast(nw.String), nw.String()
+    if dtype in (nw.Int128, nw.UInt128, nw.Object):
+        return object_array(series.to_list())
+    # Python's own times have no nanoseconds.
+    if dtype == nw.Duration or (dtype == nw.Datetime and not dtype.time_zone):
+        return series.to_numpy()
     if dtype.is_float() or ((dtype.is_integer() or dtype.is_boolean()) and not series.null_count()):
         return series.to_numpy()
-    if len(series) > FEW_ROWS and dtype != nw.Object and _has_pyarrow():
+    if (len(series) > FEW_ROWS or dtype == nw.Datetime) and _has_pyarrow():
         return _from_pandas(pd.arrays.ArrowExtensionArray(series.to_arrow()))
     return object_array(series.to_list())

@@ -26,9 +26,9 @@ Levels = NDArray[np.object_]
 
 _KINDS: dict[str, Any] = {
     "text": str,
-    "numbers": Number,
     "dates": (dt.datetime, np.datetime64),
     "durations": (dt.timedelta, np.timedelta64),
+    "numbers": Number,  # after durations, since NumPy's count as integers
     "bytes": bytes,
 }
 _IDENTITY_SAMPLE = 4096
@@ -180,7 +180,7 @@ def as_level(value: Any) -> Hashable:
 
 def declared_order(column: Column, name: str) -> Levels | None:
     """Return the levels of an ordered categorical, used or not, in their order; else None."""
-    if not (isinstance(column, pd.Categorical) and column.ordered):
+    if not (isinstance(column, pd.Categorical) and column.ordered and len(column.categories)):
         return None
     return factorize(as_column(column.categories, name), name)[1]
 

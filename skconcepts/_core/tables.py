@@ -21,7 +21,7 @@ def read_table(estimator: Any, X: Any, *, reset: bool) -> list[Column]:
 
 def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     """Record (``reset``) or check the number and names of a table's columns."""
-    names, fitted = _column_names(X), getattr(estimator, "feature_names_in_", None)
+    names, fitted = column_names(X), getattr(estimator, "feature_names_in_", None)
     # The usual case is settled here, in a tenth of the time of scikit-learn's check.
     if reset or fitted is None or names != fitted.tolist():
         if names is not None and not isinstance(X, pd.DataFrame):
@@ -55,7 +55,8 @@ def input_names(estimator: Any, input_features: Any) -> NDArray[np.object_]:
     return OneToOneFeatureMixin.get_feature_names_out(estimator, input_features)
 
 
-def _column_names(X: Any) -> list[Any] | None:
+def column_names(X: Any) -> list[Any] | None:
+    """Return the names of a frame's columns, or None if X is no frame."""
     if not hasattr(X, "columns"):
         return None
     if isinstance(X, pd.DataFrame):

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import Column, as_column, as_numbers
-from skconcepts._core.levels import Codes, group_rows
+from skconcepts._core.levels import Codes, as_level, as_levels, group_rows
 
 # An integer target with more distinct values than this is a measurement.
 MAX_INTEGER_CLASSES = 30
@@ -46,7 +46,9 @@ def encode_labels(column: Column, name: str = "y") -> tuple[NDArray[Any], Codes]
         groups, cells, _ = group_rows(column, name)
         if pd.isna(cells).any():
             _refuse_missing(column, name)
-        merged, values = pd.factorize(cells)
+        merged, values = pd.factorize(
+            as_levels(cells, name) if isinstance(cells[0], str) else cells
+        )
         groups = groups if len(values) == len(cells) else merged.take(groups)
         values = _narrow(values, name)
     try:
@@ -70,8 +72,8 @@ def encode_classes(column: Column, name: str = "y") -> tuple[NDArray[Any], Codes
 
 def find_classes(classes: NDArray[Any], labels: Any) -> Codes:
     """Return the position of each label among the classes, or -1."""
-    positions = {label: position for position, label in enumerate(classes.tolist())}
-    return np.array([positions.get(label, -1) for label in labels], dtype=np.intp)
+    positions = {_in_nfc(label): position for position, label in enumerate(classes.tolist())}
+    return np.array([positions.get(_in_nfc(label), -1) for label in labels], dtype=np.intp)
 
 
 def holds_classes(column: Column, weights: NDArray[np.float64] | None) -> bool:
@@ -87,6 +89,10 @@ def holds_classes(column: Column, weights: NDArray[np.float64] | None) -> bool:
     counts = np.bincount(codes, None if weights is None else np.ceil(weights))
     counts = counts[counts > 0]
     return len(counts) <= 2 or (len(counts) <= MAX_INTEGER_CLASSES and counts.min() >= 2)
+
+
+def _in_nfc(label: Any) -> Any:
+    return as_level(label) if isinstance(label, str) else label
 
 
 def _encode_small_integers(integers: Codes, low: int, high: int) -> tuple[Codes, Codes]:

@@ -38,6 +38,8 @@ def clone_for_weights(estimator: Any) -> Any:
         for part in _parts(estimator):
             if _weight_request(part) is None:
                 part.set_fit_request(sample_weight=id(part) in in_final)
+            if id(part) in in_final and _weight_request(part, "score") is None:
+                part.set_score_request(sample_weight=True)  # for a search to score with them
     return estimator
 
 
@@ -48,14 +50,15 @@ def weight_parameter(estimator: Any) -> str | None:
         request = _weight_request(final)
         name = request if isinstance(request, str) else "sample_weight"
         return name if get_routing_for_object(final).consumes("fit", [name]) else None
-    # A search passes on the keywords of its ``fit`` to the estimator that it tunes.
-    tuned = getattr(final, "estimator", None)
     if has_fit_parameter(final, "sample_weight"):
         return f"{prefix}sample_weight"
-    if tuned is not None and has_fit_parameter(final, "params"):
-        inner = weight_parameter(tuned)
-        return inner and prefix + inner
-    return None
+    if not (has_fit_parameter(final, "params") or has_fit_parameter(final, "fit_params")):
+        return None
+    # An ensemble hands the keywords of its ``fit`` to its members; a search, to what it tunes.
+    if hasattr(final, "estimators"):
+        return f"{prefix}sample_weight"
+    inner = weight_parameter(final.estimator) if hasattr(final, "estimator") else None
+    return inner and prefix + inner
 
 
 def take_row_params(
@@ -78,7 +81,7 @@ def _parts(estimator: Any) -> list[Any]:
     return [part for part in parts if hasattr(part, "fit") and not isinstance(part, type)]
 
 
-def _weight_request(estimator: Any) -> bool | str | None:
+def _weight_request(estimator: Any, method: str = "fit") -> bool | str | None:
     """Return the estimator's own request for weights: None if open, False if it can have none."""
-    fit_requests = getattr(get_routing_for_object(estimator), "fit", None)
-    return False if fit_requests is None else fit_requests.requests.get("sample_weight", False)
+    own = getattr(get_routing_for_object(estimator), method, None)
+    return False if own is None else own.requests.get("sample_weight", False)

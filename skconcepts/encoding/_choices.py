@@ -17,6 +17,7 @@ _BINS = 16
 _MAX_ORDER_SHARE = 0.25
 _MANY_VALUES = 100
 _MIN_REPEATS = 3
+_MAX_ROW_NUMBER_GAP = 10
 
 
 def is_named_as_id(name: str) -> bool:
@@ -25,39 +26,49 @@ def is_named_as_id(name: str) -> bool:
     return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
 
 
-def judge_integers(values: Floats, counted: Any, trial: Trial | None) -> tuple[bool, bool, str]:
+def judge_integers(
+    values: Floats, counted: Any, named_as_id: bool, trial: Trial | None
+) -> tuple[bool, bool, str]:
     """Return whether whole numbers are of use as numbers, whether as levels, and why.
 
-    ``values`` has no NaN, and ``counted`` selects the rows of positive weight.
+    ``values`` has no NaN, and ``counted`` selects the rows of positive weight. To take a
+    measurement for an id loses its order, which is the graver mistake.
     """
     distinct, counts = np.unique(values[counted], return_counts=True)
+    if distinct[0] >= 2**53 and np.ptp(distinct) < 2**32:
+        return False, True, "whole numbers too large for floats to tell apart"
     if len(distinct) <= 2:
         return True, False, "at most two values"
-    # To take a measurement for an id loses its order, which is the graver mistake.
     may_be_id = not _looks_measured(distinct, counts)
     erratic = may_be_id and _has_erratic_counts(counts)
     if trial is not None:
         sample = values[trial.rows]
         ranks = pd.Series(sample).rank().to_numpy()
-        line, levels = (
-            [trial.line(sample), trial.line(ranks)],
-            trial.encode((2 * ranks).astype(np.intp)),
-        )
+        line = [trial.line(sample), trial.line(ranks)]
+        levels = trial.encode((2 * ranks).astype(np.intp))
+        trends = list(line)
         # Where a few values hold most rows, bins are those values over again, and show no order.
-        trends = line if erratic else [*line, trial.encode(bin_codes(bin_edges(sample), sample))]
+        if not (erratic or named_as_id):
+            trends.append(trial.encode(bin_codes(bin_edges(sample), sample)))
         order_gain, level_gain = trial.gains([], trends).max(), trial.gains([], [levels])[0]
         repeated = counts.mean() >= _MIN_REPEATS
-        if may_be_id and repeated and order_gain < _MAX_ORDER_SHARE * level_gain:
-            return False, True, "whole numbers whose values predict y, and whose order does not"
+        if order_gain <= _MAX_ORDER_SHARE * level_gain:
+            if named_as_id:
+                return False, True, "whole numbers named as an id"
+            if may_be_id and repeated and level_gain:
+                return False, True, "whole numbers whose values predict y, and whose order does not"
         if trial.gains(line, [levels]).any():
             return True, True, "whole numbers with an effect that is not a straight line"
         if order_gain:
             return True, False, "whole numbers with a trend in y"
-    if may_be_id and len(distinct) > _MANY_VALUES and _is_evenly_spread(distinct, counts):
-        return False, True, "whole numbers spread evenly over a range, as ids are"
-    if len(distinct) > _MANY_VALUES and erratic:
-        return False, True, "whole numbers whose neighbours differ wildly in count, as ids do"
-    return True, False, "whole numbers that look like a measurement"
+    if named_as_id:
+        return False, True, "whole numbers named as an id"
+    if len(distinct) > _MANY_VALUES:
+        if counts.max() == 1 and np.ptp(distinct) < _MAX_ROW_NUMBER_GAP * len(distinct):
+            return False, True, "whole numbers that are dense yet never repeat, as row numbers do"
+        if erratic:
+            return False, True, "whole numbers whose neighbours differ wildly in count, as ids do"
+    return True, False, "whole numbers with no sign of being ids"
 
 
 def bin_edges(values: Floats) -> Floats:
@@ -80,12 +91,6 @@ def _looks_measured(distinct: Floats, counts: Any) -> bool:
         > 1 / step + 4 * np.sqrt((step - 1) * shares @ shares) / step
         for step in (2, 5)
     )
-
-
-def _is_evenly_spread(distinct: Floats, counts: Any) -> bool:
-    shares = counts.cumsum() / counts.sum()
-    positions = (distinct - distinct[0] + 1) / (distinct[-1] - distinct[0] + 1)
-    return abs(shares - positions).max() < 2 / np.sqrt(len(distinct))
 
 
 def _has_erratic_counts(counts: Any) -> bool:

@@ -92,7 +92,7 @@ class Folds:
         """Fill ``out`` (..., n_rows) from a model that is fitted anew for each fold."""
         if self.n_folds > _MAX_REFITS:
             raise ValueError(
-                f"joint=True refits for each fold, and cv has {self.n_folds}. "
+                f"Joint effects take refits for each fold, and cv has {self.n_folds}. "
                 f"Use at most {_MAX_REFITS}."
             )
         for fold in range(self.n_folds):

@@ -60,11 +60,16 @@ class Target:
         return self.n_classes if self.n_classes > 2 else 1
 
     @cached_property
+    def counts_rows(self) -> bool:
+        """Whole weights are numbers of copies. Any others say how much a single row matters."""
+        return self.weights is None or bool((self.weights == self.weights.round()).all())
+
+    @cached_property
     def unit(self) -> float:
-        """The mean weight of an observation. A weight of k is k of them; a fraction is one."""
-        if self.weights is None:
+        """The mean weight of one observation."""
+        if self.weights is None or self.counts_rows:
             return 1.0
-        return float(self.weights.sum() / np.maximum(self.weights, self.weights > 0).sum())
+        return float(self.weights.sum() / np.count_nonzero(self.weights))
 
     def output(self, position: int) -> Floats:
         """Return each row's value of one output."""

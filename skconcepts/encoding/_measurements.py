@@ -1,5 +1,6 @@
 """Columns that hold quantities, however they are stored: numbers, durations and dates."""
 
+import datetime as dt
 import re
 import warnings
 from typing import Any
@@ -14,10 +15,13 @@ from skconcepts.encoding._means import Floats
 
 # No leading zero or plus sign: those mark postcodes and telephone numbers.
 _NUMERAL = re.compile(r"\s*-?(0|[1-9]\d*|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?\s*", re.ASCII)
+_AMOUNT = re.compile(r"\s*[-+$€£]{0,2}(\d[\d,]*\.\d+|[\d.]*\d,\d+|(?<=[$€£])[\d,]+) ?[%€]?\s*")
 _DATE_START = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[A-Za-z]{3,9} \d{1,2},? \d{4}")
 # What people type for a missing value in a column of numbers or dates.
 _BLANKS = {"", "-", "?", "na", "n/a", "nan", "nat", "null", "none"}
+_BLANKS |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!"}  # and what spreadsheets put there
 _PROBED_LEVELS = 20
+_PROBED_AMOUNTS = 200
 
 _CALENDAR_PARTS = ("year", "month", "day", "day_of_week", "hour")
 
@@ -36,8 +40,24 @@ def are_numerals(levels: Levels) -> bool:
     return bool(next(numerals, False)) and all(numerals)
 
 
+def refuse_unread_amounts(levels: Levels, name: str) -> None:
+    """Stop at amounts that some cell keeps from being numbers: as levels they would be lost."""
+    text = [level for level in levels[:_PROBED_AMOUNTS] if not _is_blank(level)]
+    unread = (v for v in levels if not (_is_blank(v) or _NUMERAL.fullmatch(str(v))))
+    amounts = sum(bool(_AMOUNT.fullmatch(str(level))) for level in text)
+    numerals = sum(bool(_AMOUNT.fullmatch(str(v)) or _NUMERAL.fullmatch(str(v))) for v in text)
+    if len(text) > _PROBED_LEVELS and 2 * amounts > len(text) and numerals >= 0.95 * len(text):
+        raise ValueError(
+            f"{name} looks like amounts, but {next(unread)!r} is not a plain number. Convert the "
+            "column, as read_csv can with thousands, decimal and na_values; or, if these are "
+            "codes, give it an encoding in overrides."
+        )
+
+
 def read_numbers(column: Column, name: str) -> Floats:
     """Return floats, with NaN for missing values and seconds for durations."""
+    if column.dtype.kind == "m":
+        return pd.Series(column).dt.total_seconds().to_numpy(float, na_value=np.nan)
     if is_numeric(column):
         is_numpy = isinstance(column, np.ndarray)
         values = column.astype(float) if is_numpy else column.to_numpy(float, na_value=np.nan)
@@ -79,6 +99,8 @@ def date_formats(levels: Levels) -> list[str]:
 
 def read_dates(column: Column, name: str, text_format: str | None) -> pd.DatetimeIndex:
     """Return the column as dates. Text with an offset, and mixed time zones, become UTC."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return pd.DatetimeIndex(column.to_timestamp())
     if column.dtype.kind == "M":
         in_arrow = isinstance(column, pd.arrays.ArrowExtensionArray)
         return pd.DatetimeIndex(column.__arrow_array__().to_pandas() if in_arrow else column)
@@ -95,7 +117,7 @@ def read_dates(column: Column, name: str, text_format: str | None) -> pd.Datetim
     return (dates.tz_localize(None) if is_text else dates).take(codes)
 
 
-def split_dates(dates: pd.DatetimeIndex, zone: str | None) -> dict[str, Floats]:
+def split_dates(dates: pd.DatetimeIndex, zone: dt.tzinfo | None) -> dict[str, Floats]:
     """Return days since 1970 and the calendar's parts, by the clock of the zone seen at fit."""
     if dates.tz is not None:
         dates = dates.tz_convert(zone).tz_localize(None)

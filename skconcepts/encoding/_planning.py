@@ -3,6 +3,7 @@
 Plans are dicts, so that a saved model holds only builtins and arrays.
 """
 
+import datetime as dt
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, TypedDict
@@ -30,6 +31,7 @@ from skconcepts.encoding._measurements import (
     is_numeric,
     read_dates,
     read_numbers,
+    refuse_unread_amounts,
     split_dates,
 )
 from skconcepts.encoding._trial import Trial
@@ -43,7 +45,7 @@ class Reading(TypedDict, total=False):
     source: str  # "levels", "number", "ordinal" or "date"
     order: Levels
     date_format: str | None
-    zone: str | None
+    zone: dt.tzinfo | None
 
 
 class Part(TypedDict):
@@ -170,7 +172,10 @@ class Planner:
             return Reading(source="number", reason="numbers"), None
         if order is not None and override != "date":
             return Reading(source="ordinal", order=order, reason="an ordered categorical"), None
-        if column.dtype.kind == "M" and override != "ordinal":
+        if column.dtype.kind == "m" and override is None:
+            return Reading(source="number", reason="durations, in seconds"), None
+        is_period = isinstance(column.dtype, pd.PeriodDtype)
+        if (column.dtype.kind == "M" or is_period) and override != "ordinal":
             return self._dates(column, name, None, "dates"), None
         known = _, levels = factorize(column, name)
         kinds, formats = kinds_of(levels), date_formats(levels)
@@ -188,14 +193,15 @@ class Planner:
             return self._dates(column, name, None, "dates"), None
         if kinds == ["durations"]:
             return Reading(source="number", reason="durations, in seconds"), None
-        if not isinstance(column, pd.Categorical) and are_numerals(levels):
-            return Reading(source="number", reason="numbers"), None
+        if not isinstance(column, pd.Categorical):
+            if are_numerals(levels):
+                return Reading(source="number", reason="numbers"), None
+            refuse_unread_amounts(levels, name)
         return Reading(source="levels", reason=f"{len(levels):,} levels"), known
 
     def _dates(self, column: Column, name: str, text_format: str | None, reason: str) -> Reading:
         zone = read_dates(column, name, text_format).tz
-        zone_name = None if zone is None else str(zone)
-        return Reading(source="date", date_format=text_format, zone=zone_name, reason=reason)
+        return Reading(source="date", date_format=text_format, zone=zone, reason=reason)
 
     def _as_numbers(
         self,
@@ -217,10 +223,8 @@ class Planner:
         as_number, as_levels = True, False
         if override is None and suffix != "_days" and (filled == filled.round()).all():
             may_be_id = reading["source"] == "number"
-            if may_be_id and is_named_as_id(self.names[position]):
-                as_number, as_levels, reason = False, True, "whole numbers named as an id"
-            else:
-                as_number, as_levels, reason = judge_integers(filled, self.counted, self.trial)
+            named = may_be_id and is_named_as_id(self.names[position])
+            as_number, as_levels, reason = judge_integers(filled, self.counted, named, self.trial)
             if not may_be_id:
                 as_number, as_levels = True, as_levels and self.trial is not None
             elif not as_number:

@@ -23,10 +23,10 @@ def estimate_smoothing(target: Target, codes: Codes, tally: Tally) -> float:
     """
     prior, weight = tally.prior, tally.weights.sum()
     squares = target.tally_squares(codes, tally)
-    # A row is never its own partner, except as the copies that a weight above 1 stands for.
-    own, own_squares, unit = tally, squares, target.unit
-    if target.weights is not None and unit < 1:
-        with_itself = replace(target, weights=target.weights * np.minimum(target.weights, 1))
+    # A row is never its own partner, except as the copies that a whole weight stands for.
+    own, own_squares = tally, squares
+    if target.weights is not None and not target.counts_rows:
+        with_itself = replace(target, weights=target.weights**2)
         own = with_itself.tally(codes, len(tally.weights))
         own_squares = with_itself.tally_squares(codes, own)
 
@@ -35,13 +35,15 @@ def estimate_smoothing(target: Target, codes: Codes, tally: Tally) -> float:
     total_variance = (squares.sum() - weight * (prior**2).sum()) / weight
     if len(paired) == 0 or total_variance <= 0:
         return np.inf
-    sizes, sums = tally.weights[paired], tally.sums[:, paired]
+    sizes, sums, pairs = tally.weights[paired], tally.sums[:, paired], pairs[paired]
     within = (squares[paired] - (sums**2).sum(axis=0) / sizes).sum()
-    noise = max(within, 0) / (weight - unit * np.count_nonzero(tally.weights))
+    noise = max(within, 0) / (pairs / sizes).sum()
     with_self = own_squares - 2 * (prior * own.sums).sum(axis=0) + (prior**2).sum() * own.weights
     products = ((sums - prior * sizes) ** 2).sum(axis=0) - with_self[paired]
+    # The weight that is worth one observation: more, if the rows that stand out are heavy.
+    unit = 1.0 if target.counts_rows else with_self.sum() / (total_variance * weight)
     spread = total_variance * _null_spread(prior[:, 0])
-    return unit * _solve(sizes / unit, pairs[paired] / unit**2, products / unit**2, noise, spread)
+    return unit * _solve(sizes / unit, pairs / unit**2, products / unit**2, noise, spread)
 
 
 def _null_spread(prior: Floats) -> float:

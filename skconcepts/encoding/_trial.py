@@ -35,7 +35,10 @@ class Trial:
         self.rows, self.target = rows, target.take(rows)
         self._folds = Folds(self.target, pd.factorize(folds)[0] % _N_FOLDS, _N_FOLDS)
         weights = np.ones(len(rows)) if self.target.weights is None else self.target.weights
-        self._weights = weights / self.target.unit
+        # Scaled so that their sum is the effective number of rows.
+        self._weights = (
+            weights if target.counts_rows else weights * weights.sum() / (weights @ weights)
+        )
         self._outputs = np.array([self.target.output(k) for k in range(target.n_outputs)])
 
     def encode(self, keys: Codes) -> Floats:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin, is_regressor
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, assert_all_finite, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
@@ -243,8 +244,14 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
     def _choose_correction(self) -> str:
         check_option("sampling", self.sampling, ["uniform", "importance"])
         check_option("correction", self.correction, ["auto", "log_odds", "weights"])
-        if not hasattr(self.estimator, "predict") or is_regressor(self.estimator):
+        if not hasattr(self.estimator, "fit") or is_regressor(self.estimator):
             raise ValueError(f"estimator must be a classifier; got {self.estimator!r}.")
+        final = final_step(self.estimator)[1]
+        if isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV):
+            raise ValueError(
+                f"The threshold of estimator would be set for the sample. Wrap the other way "
+                f"round: {type(final).__name__}(UpweightingDownsampler(classifier))."
+            )
         if get_tags(self.estimator).input_tags.pairwise:
             raise ValueError("estimator takes a precomputed matrix, whose rows cannot be dropped.")
         has_probabilities = hasattr(self.estimator, "predict_proba")
@@ -255,7 +262,7 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
             )
         if self.correction != "auto":
             return self.correction
-        is_linear = isinstance(final_step(self.estimator)[1], LogisticRegression | SGDClassifier)
+        is_linear = isinstance(final, LogisticRegression | SGDClassifier)
         too_stiff = is_linear and self.sampling == "importance"
         return "log_odds" if has_probabilities and not too_stiff else "weights"
 

@@ -11,7 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
-from skconcepts._core.columns import count_rows, take_rows
+from skconcepts._core.columns import count_rows, split_columns, take_rows
+from skconcepts._core.tables import column_names
 from skconcepts._core.wrapping import take_row_params
 from skconcepts.sampling._selection import Selection
 
@@ -33,6 +34,7 @@ class Sampler(TypedDict, total=False):
     coefficients: Floats
     intercepts: Floats
     means: Floats
+    names: list[Any] | None
     classifier: Any
 
 
@@ -51,7 +53,8 @@ def sample_by_importance(
     members = [(uniform.codes == code).nonzero()[0] for code in present]
     drawn = [rng.choice(m, min(len(m), _PILOT_ROWS_PER_CLASS), replace=False) for m in members]
     rows = np.sort(np.concatenate(drawn))
-    if (matrix := _as_matrix(X)) is None:
+    matrix = _read_matrix(X, None) if _is_numeric_table(X) else None
+    if matrix is None:
         params = take_row_params(fit_params, count_rows(X), rows)
         pilot = clone(classifier).fit(
             take_rows(X, rows), uniform.classes[uniform.codes[rows]], **params
@@ -59,6 +62,7 @@ def sample_by_importance(
         sampler = Sampler(classifier=pilot)
     else:
         sampler = _fit_linear_pilot(matrix[rows], uniform.codes[rows])
+        sampler["names"] = column_names(X)
     sampler["log_factors"] = np.log([len(m) / len(d) for m, d in zip(members, drawn, strict=True)])
 
     doubts, shares = _doubts(sampler, X if matrix is None else matrix), 1 / uniform.factors[present]
@@ -76,22 +80,35 @@ def sample_by_importance(
 
 def keep_chances(sampler: Sampler, X: Any) -> Floats:
     """Return the chance that each row would be kept if it were of each class."""
-    return _chances(sampler, _doubts(sampler, X if "classifier" in sampler else _read_matrix(X)))
+    return _chances(
+        sampler,
+        _doubts(sampler, X if "classifier" in sampler else _read_matrix(X, sampler["names"])),
+    )
 
 
 def _chances(sampler: Sampler, doubts: Floats) -> Floats:
     return np.minimum(1, sampler["floors"][:, None] + sampler["slopes"][:, None] * doubts).T
 
 
-def _read_matrix(X: Any) -> Any:
-    return check_array(X, accept_sparse="csr", ensure_all_finite=False)
+def _read_matrix(X: Any, names: list[Any] | None) -> Any:
+    # A wrapped ColumnTransformer takes columns by name, in any order.
+    by_name = names is not None and column_names(X) not in (None, names)
+    return check_array(X[names] if by_name else X, "csr", dtype=np.float64, ensure_all_finite=False)
 
 
-def _as_matrix(X: Any) -> Any:
+def _is_numeric_table(X: Any) -> bool:
+    """Text, categories and images are for the classifier alone to read."""
+    if sparse.issparse(X):
+        return True
+    if column_names(X) is not None:
+        return all(column.dtype.kind in "biuf" for column in split_columns(X))
+    if isinstance(X, list | tuple) and not isinstance(X[0], list | tuple | np.ndarray):
+        return False
     try:
-        return _read_matrix(X)
-    except (TypeError, ValueError):  # text, categories, images: only the classifier can read them
-        return None
+        array = np.asarray(X)
+    except ValueError:  # rows of different lengths
+        return False
+    return array.ndim == 2 and array.dtype.kind in "biuf"
 
 
 def _fit_linear_pilot(matrix: Any, codes: NDArray[Any]) -> Sampler:

@@ -13,6 +13,7 @@ from skconcepts._core.validation import check_length, check_number, check_weight
 # "auto" stops short of balance here, since one tiny class must not starve the others.
 _AUTO_MAX_FACTOR = 20
 _AUTO_MIN_ROWS = 100
+_NEAR_BALANCE = 1.2
 
 
 class Selection(NamedTuple):
@@ -49,9 +50,10 @@ def downsample(
     y : array-like of shape (n_samples,)
         The classes.
     factor : float, dict or "auto"
-        A number of at least 1 thins each class that has more rows than the average class. A dict
-        gives the factor of each class that it names. "auto" thins every class toward the size of
-        the rarest, but keeps at least 100 rows and at least one in 20.
+        A number of at least 1 thins each majority class: one that is over 1.2 times the size of the
+        rarest and, by ratio, nearer to the largest. A dict gives the factor of each class that it
+        names. "auto" thins every class toward the size of the rarest, but keeps at least 100 rows
+        and at least one in 20.
     sample_weight : array-like of shape (n_samples,), optional
         Multiplied by the factor. Rows of weight zero are dropped first.
     random_state : int, RandomState, Generator or None, default=None
@@ -122,5 +124,9 @@ def _quotas(classes: NDArray[Any], counts: NDArray[np.intp], factor: Any) -> NDA
             wanted = np.maximum(counts / _AUTO_MAX_FACTOR, max(present.min(), _AUTO_MIN_ROWS))
             wanted = wanted if len(present) > 1 else counts.astype(float)
         else:
-            wanted = np.where(counts > present.mean(), counts / factor, counts)
+            rarest = present.min()
+            is_majority = counts > max(
+                np.sqrt(rarest) * np.sqrt(present.max()), _NEAR_BALANCE * rarest
+            )
+            wanted = np.where(is_majority, counts / factor, counts)
     return np.minimum(np.maximum(np.rint(wanted), 1), counts).astype(np.intp)

@@ -40,6 +40,7 @@ ANY = {
 TEXT = ANY | {
     "Python strings": lambda cells: pd.array(cells, dtype="string[python]"),
     "Arrow strings": lambda cells: pd.array(cells, dtype="string[pyarrow]"),
+    "Arrow views": lambda cells: pd.arrays.ArrowExtensionArray(pa.array(cells, pa.string_view())),
     "polars categorical": lambda cells: pl.Series(cells, dtype=pl.Categorical),
     "default Series": pd.Series,
 }
@@ -98,6 +99,14 @@ def test_spellings_of_a_value_are_one_level(spellings, repeats):
 )
 def test_different_values_stay_apart(cells, repeats):
     assert levels_of(cells * repeats) == cells * repeats
+
+
+@pytest.mark.parametrize("repeats", [1, 30])
+def test_polars_keeps_nanoseconds_and_wide_integers(repeats):
+    times = np.array([1, 2] * repeats, "datetime64[ns]")
+    assert levels_of(pl.Series(times)) == list(times)
+    assert len(set(levels_of(pl.Series(times).dt.replace_time_zone("UTC")))) == 2
+    assert levels_of(pl.Series([2**70, 1] * repeats, dtype=pl.Int128)) == [2**70, 1] * repeats
 
 
 def test_polars_needs_no_pyarrow(monkeypatch):

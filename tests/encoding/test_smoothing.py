@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.utils import compute_sample_weight
 
 from skconcepts.encoding import TargetEncoder
 
@@ -67,3 +68,14 @@ def test_a_target_far_from_zero_loses_no_precision():
     X, y = random_effects([5] * 300, 0.7)
     shifted = TargetEncoder().fit(X, y + 1e9).transform(X) - 1e9
     assert_allclose(shifted, TargetEncoder().fit(X, y).transform(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+def test_class_weights_do_not_make_noise_look_like_signal(scale):
+    rng = np.random.default_rng(0)
+    X = rng.integers([50, 5000], size=(20_000, 2))
+    y = rng.random(20_000) < rng.uniform(0.01, 0.07, 50)[X[:, 0]]
+    weights = scale * compute_sample_weight("balanced", y)
+    encoder = TargetEncoder().fit(X, y, weights)
+    assert encoder.encodings_[0].std() > 0.05
+    assert encoder.encodings_[1].std() < 0.005

@@ -98,6 +98,10 @@ def test_undefined_scores_are_nan():
         assert np.isnan(confusion_matrix([0, 0], [0, 1], normalize="true")[1]).all()
 
 
+def test_labels_in_nfc_and_nfd_are_one_class():
+    assert f1_score(["caf\u00e9", "tea"], ["cafe\u0301", "tea"], pos_label="cafe\u0301") == 1
+
+
 def test_a_class_of_no_weight_is_deleted():
     assert f1_score([0, 1, 2], [0, 1, 2], average="macro", sample_weight=[1, 1, 0]) == 1
 

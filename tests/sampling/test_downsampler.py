@@ -6,7 +6,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, StackingClassifier, VotingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
@@ -192,3 +192,21 @@ def test_inside_calibration_and_threshold_tuning(routing, classifier):
     assert calibrated.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.05)
     tuned = TunedThresholdClassifierCV(model, scoring="f1").fit(X, y)
     assert f1_score(y, tuned.predict(X)) > f1_score(y, model.fit(X, y).predict(X)) + 0.1
+
+
+@pytest.mark.parametrize("ensemble", [VotingClassifier, StackingClassifier])
+def test_ensembles_are_corrected(routing, ensemble):
+    model = UpweightingDownsampler(ensemble([("only", LogisticRegression())])).fit(0 * ROWS, Y)
+    assert_allclose(model.estimator_.estimators_[0].predict_proba([[0]]), [[0.9, 0.1]], atol=0.01)
+
+
+def test_a_wrapped_search_scores_with_the_weights():
+    search = GridSearchCV(make_pipeline(StandardScaler(), LinearSVC()), {}, error_score="raise")
+    with config_context(enable_metadata_routing=True):
+        model = UpweightingDownsampler(search).fit(0 * ROWS, Y)
+    assert model.estimator_.best_score_ == pytest.approx(0.9)
+
+
+def test_a_wrapped_threshold_is_refused():
+    with pytest.raises(ValueError, match="other way round"):
+        UpweightingDownsampler(TunedThresholdClassifierCV(LogisticRegression())).fit(ROWS, Y)

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import expit, softmax
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -114,3 +115,18 @@ def test_text_and_tables_use_the_classifier_as_pilot(reader, container, final):
     kept_negatives = model.sample_indices_[~y[model.sample_indices_]]
     assert np.mean(words[kept_negatives] == "storm") > 0.05  # 1.5% of all negatives
     assert model.predict(container(["calm", "storm"])).tolist() == [False, True]
+
+
+def test_frames_with_categories_or_reordered_columns():
+    X, y = sharp_events(10_000)
+    X, boosting = (
+        pd.DataFrame(X, columns=[*"abc"]),
+        HistGradientBoostingClassifier(max_iter=30, random_state=0),
+    )
+    mixed = X.assign(c=pd.Categorical(np.where(X["c"] > 0, "up", "down")))
+    assert sampler(boosting).fit(mixed, y).predict_proba(mixed)[:, 1].mean() == pytest.approx(
+        y.mean(), rel=0.2
+    )
+    by_name = make_pipeline(make_column_transformer(("passthrough", [*"abc"])), boosting)
+    model = sampler(by_name).fit(X, y)
+    assert_allclose(model.predict_proba(X[[*"cba"]].assign(note="x")), model.predict_proba(X))
