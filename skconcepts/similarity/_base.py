@@ -1,0 +1,97 @@
+"""What the estimators on sets share: reading X, and keeping fitted sets as plain arrays."""
+
+from typing import Any
+
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skconcepts._core.base import Estimator
+from skconcepts._core.progress import check_verbose
+from skconcepts._core.ragged import Ragged
+from skconcepts._core.threads import count_threads
+from skconcepts._core.tokens import TokenRule
+from skconcepts.similarity._index import Run, SetIndex
+from skconcepts.similarity._input import MATRIX, Rows, read_rows
+from skconcepts.similarity._sets import Sets, Universe, check_measure, token_rule
+
+
+def plan_run(n_jobs: Any, verbose: Any) -> Run:
+    """Validate ``n_jobs`` and ``verbose``."""
+    count_threads(n_jobs)
+    check_verbose(verbose)
+    return Run(n_jobs, verbose)
+
+
+class SetTransformer(TransformerMixin, Estimator):
+    """A transformer of text, collections of tokens or a matrix."""
+
+    analyzer: str
+    ngram_range: tuple[int, int]
+    lowercase: bool
+    n_jobs: int | None
+    verbose: bool | int
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _rule(self) -> TokenRule:
+        return token_rule(self.analyzer, self.ngram_range, self.lowercase)
+
+    def _run(self) -> Run:
+        return plan_run(self.n_jobs, self.verbose)
+
+    def _read(self, X: Any, *, reset: bool) -> Rows:
+        """Read X. Only a matrix has a width and column names, to record or to check."""
+        if reset:
+            rows = read_rows(X)
+            self.input_kind_ = rows.kind
+            for name in ("n_features_in_", "feature_names_in_"):
+                vars(self).pop(name, None)
+            if rows.kind == MATRIX:
+                validate_data(self, X, skip_check_array=True)
+            return rows
+        kind = getattr(self, "input_kind_", None)
+        if kind == MATRIX and hasattr(X, "columns"):  # wrong names explain any other fault
+            validate_data(self, X, reset=False, skip_check_array=True)
+            return read_rows(X, kind)
+        rows = read_rows(X, kind)
+        if kind == MATRIX:
+            validate_data(self, rows.data, reset=False, skip_check_array=True)
+        return rows
+
+
+class IndexedTransformer(SetTransformer):
+    """A transformer that compares rows with sets kept at fit."""
+
+    metric: str
+    weighting: str | None
+
+    def _learn(self, rows: Rows) -> tuple[Universe, Sets]:
+        check_measure(self.metric, self.weighting)
+        self._run()
+        return Universe.learn(rows, self._rule(), self.metric, self.weighting)
+
+    def _keep(self, universe: Universe, sets: Sets) -> None:
+        self.vocabulary_, self.token_weights_ = universe.tokens, universe.weights
+        self._members, self._offsets = sets.members, sets.offsets
+        self._forget_derived()
+
+    def _encode(self, X: Any) -> Sets:
+        check_is_fitted(self, "vocabulary_")
+        universe = self._derive(
+            "universe",
+            lambda: Universe(self.input_kind_, self._rule(), self.vocabulary_, self.token_weights_),
+        )
+        return universe.encode(self._read(X, reset=False))
+
+    def _index(self) -> SetIndex:
+        check_is_fitted(self, "vocabulary_")
+
+        def build() -> SetIndex:
+            sets = Sets.weigh(Ragged(self._members, self._offsets), self.token_weights_)
+            return SetIndex(sets, self.token_weights_, self.metric)
+
+        return self._derive("index", build)
