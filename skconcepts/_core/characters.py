@@ -77,6 +77,8 @@ class CharacterTable:
             return SOLO
         if self.punctuation == "drop":
             return SPACE
+        if self.punctuation == "delete":
+            return IGNORED
         return APOSTROPHE if self.by_word and character in "'’" else SOLO
 
 

@@ -50,10 +50,10 @@ class TokenRule:
         "char_wb"). A text too short for any n-gram is one token, so that it still equals itself.
     lowercase : bool
         Fold case.
-    punctuation : {"drop", "split", "attach"}
-        A punctuation mark or symbol counts as a space; is a token of its own (but an apostrophe
-        between letters stays in its word); or counts as a letter, so that only white space
-        separates words. For characters, the last two both keep it.
+    punctuation : {"drop", "delete", "split", "attach"}
+        A punctuation mark or symbol counts as a space; vanishes; is a token of its own (but an
+        apostrophe between letters stays in its word); or counts as a letter, so that only white
+        space separates words. For characters, the last two both keep it.
     """
 
     analyzer: str = "word"
@@ -64,7 +64,7 @@ class TokenRule:
     def __post_init__(self) -> None:
         check_option("analyzer", self.analyzer, _ANALYZERS)
         check_flag("lowercase", self.lowercase)
-        check_option("punctuation", self.punctuation, ["drop", "split", "attach"])
+        check_option("punctuation", self.punctuation, ["drop", "delete", "split", "attach"])
         sizes: Any = self.ngram_range
         if not (
             isinstance(sizes, tuple | list)

@@ -30,6 +30,11 @@ class Pairs(NamedTuple):
     def take(self, kept: NDArray[Any]) -> "Pairs":
         return Pairs(self.left[kept], self.right[kept], self.similarity[kept])
 
+    def ranks(self) -> Indices:
+        """Each pair's position among those of its left row, which must be in order."""
+        counts = np.bincount(self.left)
+        return np.arange(len(self.left)) - (counts.cumsum() - counts)[self.left]
+
     def best_first(self) -> "Pairs":
         """Order by left row, then by falling similarity, then by right row."""
         return self.take(np.lexsort((self.right, -self.similarity, self.left)))
@@ -41,12 +46,14 @@ class Run(NamedTuple):
     n_jobs: Any = None
     verbose: Any = False
 
-    def over(self, n_queries: int, work: Callable[[range], Any]) -> list[Any]:
+    def over(
+        self, n_queries: int, work: Callable[[range], Any], description: str = "Comparing"
+    ) -> list[Any]:
         """Call ``work`` on runs of queries, short enough for a progress bar and for Ctrl-C."""
         step = min(max(n_queries // (16 * count_threads(self.n_jobs)), 64), 8192)
         tasks = [range(at, min(at + step, n_queries)) for at in range(0, n_queries, step)]
         results = map_threads(work, tasks, self.n_jobs if len(tasks) > 1 else None)
-        return list(track(results, self.verbose, "Comparing", len(tasks)))
+        return list(track(results, self.verbose, description, len(tasks)))
 
 
 class SetIndex:
@@ -112,6 +119,11 @@ class SetIndex:
         if self_join:
             left, right = np.minimum(order[left], right), np.maximum(order[left], right)
         return Pairs(left, right, similarity).best_first()
+
+    @cached_property
+    def frequencies(self) -> Indices:
+        """The number of rows that hold each token, and then 0 for an unseen one."""
+        return np.append(np.diff(self._postings[2]), 0)
 
     @cached_property
     def _postings(self) -> tuple[NDArray[Any], ...]:

@@ -46,6 +46,7 @@ def test_punctuation_and_case():
     text = ["'Don't,' l’été: U.K.'", "s"]
     assert split(text)[0] == ["don", "t", "l", "été", "u", "k"]
     assert split(text, punctuation="attach")[0] == ["'don't,'", "l’été:", "u.k.'"]
+    assert split(text, punctuation="delete")[0] == ["dont", "lété", "uk"]
     kept = split(text, punctuation="split", lowercase=False)[0]
     assert " ".join(kept) == "' Don't , ' l’été : U . K . '"
     assert split([" 猫,\n a "], analyzer="char", punctuation="split") == [list("猫, a")]
