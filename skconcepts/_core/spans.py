@@ -52,16 +52,16 @@ def _store(typing_context: Any, data: Any, position: Any, value: Any) -> Any:
 
 
 @kernel
-def _decode(data: Array, position: int) -> tuple[int, int]:
+def _decode(data: Array, position: int) -> tuple[Any, Any]:
     """The code point at a position, and the position of the next."""
     lead = np.int64(data[position])
     if lead < 0x80:
-        return int(lead), position + 1
+        return lead, position + 1
     size = 2 + (lead >= 0xE0) + (lead >= 0xF0)
     point = lead & (0x7F >> size)
     for following in range(position + 1, position + size):
         point = point << 6 | data[_at(following)] & 0x3F
-    return int(point), int(position + size)
+    return point, position + size
 
 
 @kernel
@@ -139,11 +139,12 @@ def cut(
                     units[_at(n_units)] = position
                     n_units += text[_at(position)] & 0xC0 != 0x80
                 units[n_units] = stop
-            for n in range(min(shortest, n_units), min(longest, n_units) + 1):
+            n = shortest if shortest < n_units else n_units
+            while n <= longest and n <= n_units:
                 for unit in range(n_units - n + 1):
                     starts[_at(n_tokens + unit)] = bounds[_at(base + unit)]
                     stops[_at(n_tokens + unit)] = bounds[_at(base + unit + n)] - gap
-                n_tokens += n_units - n + 1
+                n_tokens, n = n_tokens + n_units - n + 1, n + 1
             first = last
         offsets[row + 1] = n_tokens
 
@@ -205,7 +206,7 @@ def intern(
                     break
                 kept, same = bounds[found], bounds[found + 1] - bounds[found] - 1 == size
                 for step in range(0, size if same else 0, 8):
-                    shift = min(step, size - 8)
+                    shift = step if step < size - 8 else size - 8
                     same &= _load(text, start + shift) == _load(store, kept + shift)
                 if same:
                     break

@@ -157,7 +157,7 @@ class Deduplicator(ClusterMixin, RecordEstimator):
         leaders, following, counts = np.arange(n), np.full(n, -1), np.ones(n, np.intp)
         state = leaders, following, leaders.copy(), counts, np.empty(len(weights))
         _record_kernels.merge_clusters(
-            records.parts, links[:2], matcher.tokens, weights, self.threshold_, state
+            records.parts, links[:2], matcher.tokens(), weights, self.threshold_, state
         )
         best = np.where(np.bincount(codes) > 1, records.completeness, 0)
         np.maximum.at(best, candidates.left, candidates.similarity)

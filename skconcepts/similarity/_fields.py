@@ -18,7 +18,7 @@ from skconcepts.similarity._sets import Floats, Indices
 
 TEXT_FIELD, MEASUREMENT = "text", "measurement"
 # Two measurements are not close at all if about this many values lie between them.
-_REACH = 32
+_REACH = 24
 _LEAST_SERIAL_ROWS = 20
 # Only on Latin letters is an accent a detail: й is not и.
 _LATIN_ACCENTS = re.compile("(?<=[a-zA-Z])[\u0300-\u036f]+")
@@ -44,7 +44,9 @@ class Field(NamedTuple):
         return MEASUREMENT if has_fractions and kinds_of(self.values) == ["numbers"] else TEXT_FIELD
 
     def texts(self) -> list[str]:
-        return object_array([_spell(v) for v in self.levels.tolist()])[self.codes].tolist()
+        levels = self.levels.tolist()
+        texts = [v if type(v) is str and v.isascii() else _spell(v) for v in levels]
+        return object_array(texts)[self.codes].tolist()
 
     def numbers(self, label: str) -> Floats:
         """The column as floats, with NaN where it is missing."""

@@ -17,7 +17,8 @@ from skconcepts.similarity._sets import METRICS, Floats, Indices, Sets
 MAX_PAIRS = 2**28
 # Below this, a prefix is most of its set, and filters little.
 _PREFIX_THRESHOLD = 0.5
-_MAX_MASK_WORDS = 32
+# What checking one mask costs, in postings read.
+_MASK_COST = 0.5
 
 
 class Pairs(NamedTuple):
@@ -67,11 +68,11 @@ class SetIndex:
         """Return the similarity of each query to each row."""
         way_out = "Use JaccardNeighbors, which keeps only the similar pairs."
         check_dense_size(queries.n_rows, self.sets.n_rows, way_out)
-        out, index = np.zeros((queries.n_rows, self.sets.n_rows)), self._postings_to_compare
+        out, index = np.zeros((queries.n_rows, self.sets.n_rows)), self._postings
 
         def work(task: range) -> None:
-            mask, block = np.empty(index[3].shape[1], np.uint64), out[task.start : task.stop]
-            _kernels.compare_all(tuple(queries), task.start, index, self.metric, mask, block)
+            block = out[task.start : task.stop]
+            _kernels.compare_all(tuple(queries), task.start, index, self.metric, block)
 
         run.over(queries.n_rows, work)
         return out
@@ -88,11 +89,10 @@ class SetIndex:
         _check_pairs(k * queries.n_rows)
 
         def scratch() -> tuple[NDArray[Any], ...]:
-            mask = np.empty(index[3].shape[1], np.uint64)
-            return np.zeros(n_rows), np.empty(n_rows + 1, np.int32), mask
+            return np.zeros(n_rows), np.empty(n_rows + 1, np.int32)
 
         found = _search(_kernels.search_postings, queries, index, rule, scratch, k or n_rows, run)
-        return found.take(found.similarity > 0).best_first()
+        return found.take(found.similarity > 0) if k else found.best_first()
 
     def within(self, queries: Sets | None, threshold: float, run: Run) -> Pairs:
         """Like ``nearest`` with no k. Without queries, each pair comes once, with left < right."""
@@ -130,20 +130,10 @@ class SetIndex:
         """For each token the rows that hold it, and for each row a bit mask of common tokens."""
         members, offsets, sizes = self.sets
         _, holders, starts = self._transpose(np.empty(len(members), np.int8), members, offsets)
-        n_words = _count_mask_words(np.diff(starts) / len(sizes))
+        n_words = 1 if self.weights[-1] > 1 else _count_mask_words(np.diff(starts) / len(sizes))
         masks = np.zeros((n_words, len(sizes)), np.uint64)
-        for token in range(min(64 * n_words, len(starts) - 1)):
-            masks[token >> 6][holders[starts[token] : starts[token + 1]]] |= np.uint64(
-                1 << token % 64
-            )
-        return self.weights, holders, starts, masks.T.copy(), sizes
-
-    @cached_property
-    def _postings_to_compare(self) -> tuple[NDArray[Any], ...]:
-        weights, holders, starts, masks, sizes = self._postings
-        if weights.max() > 1:
-            masks = np.empty((len(sizes), 0), np.uint64)
-        return weights, holders, starts, masks, sizes
+        _kernels.set_bits(holders, starts[: 64 * n_words + 1], masks)
+        return self.weights, holders, starts, masks, sizes
 
     @cached_property
     def _by_size(self) -> tuple[Indices, Sets, NDArray[np.uint64]]:
@@ -172,13 +162,10 @@ class SetIndex:
 
 
 def _count_mask_words(rates: Floats) -> int:
-    """Add 64 tokens to the masks while that saves more postings than it costs rows to check."""
+    """Use a mask for 64 more tokens while reading their postings would cost more."""
     # A query like the rows reads rate**2 postings of a token for each row.
     reads = np.bincount(np.arange(len(rates)) >> 6, rates**2)
-    rows_checked = np.minimum(reads[::-1].cumsum()[::-1], 1)
-    return int(
-        np.append(reads > rows_checked / 8, False)[: _MAX_MASK_WORDS + 1].cumprod()[:-1].sum()
-    )
+    return max(1, int((reads > _MASK_COST).cumprod().sum()))
 
 
 def _signatures(sets: Sets) -> NDArray[np.uint64]:

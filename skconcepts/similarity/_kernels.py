@@ -19,7 +19,7 @@ JACCARD, DICE, COSINE, OVERLAP = range(4)
 
 # Filters use a threshold lower by this factor, so that rounding never loses a pair.
 SLACK = 1 - 1e-9
-_ONE = np.uint64(1)
+_ZERO, _ONE = np.uint64(0), np.uint64(1)
 # An unsigned index spares the test for a negative one.
 _at = np.uintp
 
@@ -42,6 +42,16 @@ def _similarity(metric: int, shared: float, a: float, b: float) -> float:
 
 
 @kernel
+def _falls_short(metric: int, shared: float, a: float, b: float, floor: float) -> bool:
+    """Whether the similarity is below a floor, without the cost of a division or a root."""
+    if metric == JACCARD:
+        return shared < floor * (a + b - shared)
+    if metric == COSINE:
+        return shared * shared < floor * floor * a * b
+    return shared < floor * ((a + b) / 2 if metric == DICE else a if a < b else b)
+
+
+@kernel
 def add_weights(members: Array, offsets: Array, weights: Array, sizes: Array) -> None:
     """Write each row's total weight."""
     unseen = len(weights) - 1
@@ -54,56 +64,48 @@ def add_weights(members: Array, offsets: Array, weights: Array, sizes: Array) ->
 
 
 @kernel
-def compare_all(queries: Any, first: int, index: Any, metric: int, mask: Array, out: Array) -> None:
-    """Fill the zeroed ``out`` with the similarity of some queries to every row.
-
-    Only an unweighted index may have bit masks here.
-    """
-    members, offsets, sizes = queries
-    weights, holders, starts, masks, row_sizes = index
-    for query in range(first, first + len(out)):
-        shared = out[query - first]
-        for word in range(len(mask)):
-            mask[word] = 0
-        for entry in range(offsets[query], offsets[query + 1]):
-            token = members[entry]
-            if token < 64 * len(mask):
-                mask[token >> 6] |= _ONE << np.uint64(token & 63)
-            elif token < len(starts) - 1:
-                weight = weights[token]
-                for posting in range(starts[token], starts[token + 1]):
-                    shared[_at(holders[_at(posting)])] += weight
-        for row in range(len(shared) if len(mask) else 0):
-            common = 0
-            for word in range(len(mask)):
-                common += _count_bits(masks[row, word] & mask[word])
-            shared[row] += common
-        size = sizes[query]
-        for row in range(len(shared)):
-            score = _similarity(metric, shared[row], size, row_sizes[row])
-            shared[row] = score if shared[row] else 0.0
+def set_bits(holders: Array, starts: Array, masks: Array) -> None:
+    """Give each token a bit, and set it for the rows that hold the token."""
+    for token in range(len(starts) - 1):
+        for posting in range(starts[token], starts[token + 1]):
+            masks[token >> 6, holders[posting]] |= _ONE << np.uint64(token & 63)
 
 
 @kernel
-def compare_pairs(
-    left: Any, right: Any, pairs: Any, weights: Array, marks: Array, shared: Array
-) -> None:
-    """Write the weight that each pair shares. It is fastest with a left row's pairs together."""
-    members, offsets, _ = left
-    others, other_offsets, _ = right
-    marked = -1
-    for pair in range(len(shared)):
-        row, other = pairs[0][pair], pairs[1][pair]
-        if row != marked:
-            marked = row
-            for entry in range(offsets[row], offsets[row + 1]):
-                if members[entry] < len(marks):
-                    marks[members[entry]] = row
-        total = 0.0
-        for entry in range(other_offsets[other], other_offsets[other + 1]):
-            token = _at(others[_at(entry)])
-            total += weights[token] * (marks[token] == row)
-        shared[pair] = total
+def _add_shared(members: Array, start: int, stop: int, index: Any, shared: Array) -> None:
+    """Add the weight that each row shares with ``members[start:stop]``, visiting every row.
+
+    Without weights, 64 common tokens at a time are counted through the rows' bit masks.
+    """
+    weights, holders, starts, masks, _ = index
+    n_masked = 64 * len(masks) if weights[-1] == 1 else 0
+    mask = _ZERO
+    for entry in range(start, stop):
+        token = members[entry]
+        if token < n_masked:
+            mask |= _ONE << np.uint64(token & 63)
+            if entry + 1 == stop or members[entry + 1] >> 6 != token >> 6:
+                word = _at(token >> 6)
+                for row in range(len(shared)):
+                    shared[row] += np.int32(_count_bits(masks[word, row] & mask))
+                mask = _ZERO
+        elif token < len(starts) - 1:
+            weight = weights[token]
+            for posting in range(starts[token], starts[token + 1]):
+                shared[_at(holders[_at(posting)])] += weight
+
+
+@kernel
+def compare_all(queries: Any, first: int, index: Any, metric: int, out: Array) -> None:
+    """Fill the zeroed ``out`` with the similarity of some queries to every row."""
+    members, offsets, sizes = queries
+    row_sizes = index[4]
+    for query in range(first, first + len(out)):
+        shared, size = out[query - first], sizes[query]
+        _add_shared(members, offsets[query], offsets[query + 1], index, shared)
+        for row in range(len(shared)):
+            score = _similarity(metric, shared[row], size, row_sizes[row])
+            shared[row] = score if shared[row] else 0.0
 
 
 @kernel
@@ -127,21 +129,22 @@ def _replace_worst(rows: Array, scores: Array, top: int, k: int, row: int, score
 @kernel
 def search_postings(
     queries: Any, first: int, last: int, index: Any, rule: Any, scratch: Any, out: Any
-) -> tuple[int, int]:
+) -> tuple[int, Any]:
     """Find each query's k best rows (all, if k is 0) that reach ``threshold``.
 
-    The commonest tokens have the longest posting lists, so they are compared through bit masks.
-    Only the rarer tokens' lists are added up. A common token's list is read just to find rows that
-    share nothing rarer, and only while such a row could still be among the best.
+    The 64 commonest tokens have the longest posting lists, so they are compared through a bit
+    mask, and only the rarer tokens' lists are added up. A common token's list is read just to find
+    rows that share nothing rarer, and only while such a row could still be among the best. Where
+    the lists to read are longer than the table, every row is visited once instead.
 
     Where fewer than k rows qualify, the rest are reported with a similarity of 0.
     """
     members, offsets, sizes = queries
     weights, holders, starts, masks, row_sizes = index
     metric, k, threshold, skip_self = rule
-    tally, touched, mask = scratch
+    tally, touched = scratch
     out_queries, out_rows, out_scores = out
-    n_rows, n_out = len(row_sizes), 0
+    n_rows, n_out = len(row_sizes), np.intp(0)  # a literal 0 would compile the heap twice
     for query in range(first, last):
         if n_out + (k or n_rows) > len(out_rows):
             return query, n_out
@@ -149,20 +152,23 @@ def search_postings(
         n_out += k
         for slot in range(top, n_out):
             out_queries[slot], out_rows[slot], out_scores[slot] = query, -1, 0.0
-        for word in range(len(mask)):
-            mask[word] = 0
-        n_touched, n_scored, common_end, remaining, heaviest = 0, 0, offsets[query], 0.0, 1.0
-        for entry in range(offsets[query], offsets[query + 1]):
-            token = members[entry]
-            if token >= len(starts) - 1:
-                break
-            weight = weights[token]
-            if token < 64 * len(mask):
-                mask[token >> 6] |= _ONE << np.uint64(token & 63)
-                common_end, remaining = entry + 1, remaining + weight
-                heaviest = weight if weight > heaviest else heaviest
-                continue
-            for posting in range(starts[token], starts[token + 1]):
+        mask, remaining, heaviest = _ZERO, 0.0, 1.0
+        common_end, known_end, n_read = offsets[query], offsets[query], 0
+        while known_end < offsets[query + 1] and members[known_end] < len(starts) - 1:
+            token, known_end = members[known_end], known_end + 1
+            if token < 64:
+                mask |= _ONE << np.uint64(token)
+                common_end, remaining = known_end, remaining + weights[token]
+                heaviest = weights[token] if weights[token] > heaviest else heaviest
+            else:
+                n_read += starts[token + 1] - starts[token]
+        n_touched, n_scored, visit_all = 0, 0, 2 * n_read > n_rows
+        if visit_all:
+            _add_shared(members, offsets[query], known_end, index, tally)
+            mask, remaining, heaviest, n_touched = _ZERO, 0.0, 1.0, n_rows
+        for entry in range(common_end, common_end if visit_all else known_end):
+            weight = weights[members[entry]]
+            for posting in range(starts[members[entry]], starts[members[entry] + 1]):
                 row = _at(holders[_at(posting)])
                 touched[_at(n_touched)] = row
                 n_touched += tally[row] == 0
@@ -171,24 +177,18 @@ def search_postings(
         n_read = 0
         while True:
             for position in range(n_scored, n_touched):
-                row = _at(touched[_at(position)])
-                common = 0
-                for word in range(len(mask)):
-                    common += _count_bits(masks[row, word] & mask[word])
-                rare, row_size = tally[row] if tally[row] > 0 else 0.0, row_sizes[row]
-                most = rare + common * heaviest
-                score = _similarity(metric, most if most < size else size, size, row_size)
-                if not score >= floor:
+                row = _at(position if visit_all else touched[_at(position)])
+                shared, bits = tally[row], masks[0, row] & mask
+                shared = shared if shared > 0 else 0.0
+                most, row_size = shared + _count_bits(bits) * heaviest, row_sizes[row]
+                if _falls_short(metric, most, size, row_size, floor * SLACK):
                     continue
-                if heaviest > 1:
-                    for word in range(len(mask)):
-                        bits = masks[row, word] & mask[word]
-                        while bits:
-                            rare += weights[64 * word + _count_bits(~bits & bits - _ONE)]
-                            bits &= bits - _ONE
-                    score = _similarity(metric, rare, size, row_size)
+                while bits:
+                    shared += weights[_count_bits(~bits & bits - _ONE)]
+                    bits &= bits - _ONE
+                score = _similarity(metric, shared, size, row_size)
                 found = np.int64(row)
-                if score < floor or score == 0 or (skip_self and found == query):
+                if shared == 0 or score < floor or (skip_self and found == query):
                     continue
                 if k == 0:
                     out_queries[n_out], out_rows[n_out], out_scores[n_out] = query, found, score
@@ -197,13 +197,13 @@ def search_postings(
                     _replace_worst(out_rows, out_scores, top, k, found, score)
                     floor = out_scores[top] if out_scores[top] > floor else floor
             n_scored = n_touched
-            if not remaining or _similarity(metric, remaining, size, remaining) < floor * SLACK:
+            if not remaining or _falls_short(metric, remaining, size, remaining, floor * SLACK):
                 break
             common_end -= 1
             token = members[common_end]
             start, stop = starts[token], starts[token + 1]
             n_read += stop - start
-            sweep = 2 * n_read > n_rows  # then it is cheaper to visit all rows, once
+            sweep = 2 * n_read > n_rows
             remaining = 0.0 if sweep else remaining - weights[token]
             for posting in range(0 if sweep else start, n_rows if sweep else stop):
                 row = _at(posting if sweep else holders[_at(posting)])
@@ -211,7 +211,12 @@ def search_postings(
                 n_touched += tally[row] == 0
                 tally[row] = -1.0
         for position in range(n_touched):
-            tally[_at(touched[_at(position)])] = 0.0
+            tally[_at(position if visit_all else touched[_at(position)])] = 0.0
+        # Moving the worst to the end, again and again, leaves the heap best first.
+        for end in range(top + k - 1, top, -1):
+            found, score = out_rows[end], out_scores[end]
+            out_rows[end], out_scores[end] = out_rows[top], out_scores[top]
+            _replace_worst(out_rows, out_scores, top, end - top, found, score)
     return last, n_out
 
 
@@ -285,7 +290,7 @@ def search_prefixes(
                 continue
             unshared = size + largest - 2 * _needed(metric, bound, size, largest)
             if_small = size + smallest - 2 * _needed(metric, bound, size, smallest)
-            allowed = int(unshared if unshared > if_small else if_small)
+            allowed = np.int64(unshared if unshared > if_small else if_small)
             start = _bisect(holders, row_sizes, starts[token], starts[token + 1], smallest)
             stop = _bisect(holders, row_sizes, start, starts[token + 1], largest / SLACK)
             for posting in range(start, stop):

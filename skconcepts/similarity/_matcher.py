@@ -59,8 +59,8 @@ class Matcher:
         learned = [Universe.learn(rows, _TRIGRAMS, "cosine", "idf") for rows in texts]
         self.universes = [universe for universe, _ in learned]
         token_weights = [universe.weights for universe in self.universes]
-        bases = np.cumsum([0, *map(len, token_weights[:-1])], dtype=np.intp)
-        self.tokens = np.concatenate(token_weights), bases
+        bases = np.cumsum([0, *map(len, token_weights)], dtype=np.intp)
+        self._tokens = np.concatenate(token_weights), bases
         self.reference = self._assemble(fields, texts[0], [sets for _, sets in learned])
 
     def encode(self, fields: list[Field]) -> Records:
@@ -69,11 +69,15 @@ class Matcher:
         sets = [universe.encode(rows) for universe, rows in zip(self.universes, texts, strict=True)]
         return self._assemble(fields, texts[0], sets)
 
+    def tokens(self) -> tuple[NDArray[Any], ...]:
+        """Return the kernels' token weights, each part's first among them, and fresh marks."""
+        return *self._tokens, np.full(len(self._tokens[0]) + 1, -1, np.int32)
+
     def compare(self, records: Records, left: Indices, right: Indices) -> tuple[Floats, Floats]:
         """Return the similarity of each pair's parts, and the factor for missing fields."""
         parts, reference = np.empty((len(left), len(self.part_order))), self.reference
         _record_kernels.compare_records(
-            records.parts, left, reference.parts, right, self.tokens, parts
+            records.parts, left, reference.parts, right, self.tokens(), parts
         )
         return parts, np.minimum(records.completeness[left], reference.completeness[right])
 

@@ -25,7 +25,7 @@ from skconcepts.similarity._index import Pairs
 from skconcepts.similarity._matcher import Matcher, Records
 from skconcepts.similarity._sets import Floats
 
-_BACKGROUND_ROWS, _BACKGROUND_NEIGHBORS = 1000, 10
+_BACKGROUND_ROWS, _BACKGROUND_NEIGHBORS = 200, 10
 
 
 class RecordEstimator(Estimator):

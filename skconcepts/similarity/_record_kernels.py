@@ -20,23 +20,29 @@ _at = np.uintp
 
 @kernel
 def _compare(left: Any, row: int, right: Any, other: int, tokens: Any, parts: Array) -> None:
-    """Write each part's similarity, or NaN where either record lacks it."""
+    """Write each part's similarity, or NaN where either record lacks it.
+
+    ``marks`` holds the left row that last had each token, and at its end the last left row.
+    """
     members, offsets, sizes, places, _ = left
     other_members, other_offsets, other_sizes, other_places, _ = right
-    weights, bases = tokens
-    for part in range(len(bases)):
+    weights, bases, marks = tokens
+    n_sets, is_marked = len(bases) - 1, marks[len(weights)] == row
+    marks[len(weights)] = row
+    for part in range(n_sets):
         a, b = part * len(places) + row, part * len(other_places) + other
-        i, i_stop, j, j_stop = offsets[a], offsets[a + 1], other_offsets[b], other_offsets[b + 1]
         shared, base = 0.0, bases[part]
-        while i < i_stop and j < j_stop:
-            x, y = members[_at(i)], other_members[_at(j)]
-            shared += weights[_at(base + y)] * (x == y)
-            i += x <= y
-            j += y <= x
+        for entry in range(offsets[a], offsets[a] if is_marked else offsets[a + 1]):
+            token = base + members[_at(entry)]
+            if token < bases[part + 1]:
+                marks[_at(token)] = row
+        for entry in range(other_offsets[b], other_offsets[b + 1]):
+            token = base + other_members[_at(entry)]
+            shared += weights[_at(token)] * (marks[_at(token)] == row)
         parts[part] = shared / math.sqrt(sizes[a] * other_sizes[b])
     for part in range(places.shape[1]):
         gap = abs(places[row, part] - other_places[other, part])
-        parts[len(bases) + part] = 0.0 if gap > 1 else 1 - gap
+        parts[n_sets + part] = 0.0 if gap > 1 else 1 - gap
 
 
 @kernel
