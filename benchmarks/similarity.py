@@ -1,4 +1,4 @@
-"""Set similarity beside sparse_dot_topn, SetSimilaritySearch, rensa, datasketch and scikit-learn."""
+"""Set similarity beside sparse_dot_topn, SetSimilaritySearch, rensa and datasketch."""
 
 import gzip
 import re

@@ -1,3 +1,5 @@
 """Plots, as Display classes in scikit-learn's style. Drawing one needs the ``plot`` extra."""
 
-__all__: list[str] = []
+from skconcepts.plotting._matches import MatchScoreDisplay
+
+__all__ = ["MatchScoreDisplay"]

@@ -49,7 +49,7 @@ class SetTransformer(TransformerMixin, Estimator):
             rows = read_rows(X)
             self.input_kind_ = rows.kind
             for name in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
             if rows.kind == MATRIX:
                 validate_data(self, X, skip_check_array=True)
             return rows

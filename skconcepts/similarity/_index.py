@@ -172,7 +172,7 @@ def _signatures(sets: Sets) -> NDArray[np.uint64]:
     """Bit b tells whether a set has an odd number of tokens whose id is b modulo 64."""
     running = np.zeros(len(sets.members) + 1, np.uint64)
     np.left_shift(np.uint64(1), (sets.members & 63).astype(np.uint8), running[1:], dtype=np.uint64)
-    ends = np.bitwise_xor.accumulate(running, out=running)[sets.offsets]
+    ends: Any = np.bitwise_xor.accumulate(running, out=running)[sets.offsets]
     return ends[1:] ^ ends[:-1]
 
 

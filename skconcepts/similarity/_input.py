@@ -92,7 +92,8 @@ def _is_matrix(X: Any, expected: str | None, name: str) -> bool:
         return True
     if isinstance(X, list | tuple):
         return expected in (None, MATRIX) and _lists_are_a_matrix(X, expected, name)
-    if len(shape := getattr(X, "shape", ())) < 2:
+    shape: Any = getattr(X, "shape", ())
+    if len(shape) < 2:
         return False
     if shape[1] == 1 and expected in (TEXT, TOKENS):
         return False

@@ -85,14 +85,15 @@ class RecordLinker(RecordEstimator):
             match, from which to learn the weights and the threshold.
         """
         check_flag("one_to_one", self.one_to_one)
-        if (other is None) != (pairs is None):
+        if (other is None) != (pairs is None) or len(getattr(y, "shape", ())) > 1:
             raise ValueError(
-                "other and pairs go together, as labelled examples. To link two tables without "
-                "labels, call fit(reference).link(other)."
+                "fit takes one table; other and pairs go together, as labelled examples. To link "
+                "two tables without labels, call fit(reference).link(other)."
             )
         fields = self._read_reference(X)
         self._weigh(fields)
-        self._fields, self.n_samples_fit_ = list(map(tuple, fields)), len(fields[0].codes)
+        self._fields = [(field.codes, field.levels) for field in fields]
+        self.n_samples_fit_ = len(fields[0].codes)
         self._adapts = self.threshold == "auto" and pairs is None
         self._forget_derived()
         self._choose_threshold(self._matcher(), fields)

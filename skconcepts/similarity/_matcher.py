@@ -85,7 +85,7 @@ class Matcher:
         """Turn the result of ``compare`` into scores."""
         means = np.empty(len(parts))
         _record_kernels.combine_parts(parts, weights[self.part_order], means)
-        return means * completeness
+        return np.minimum(means, 1) * completeness
 
     def candidates(self, records: Records | None, k: int, weights: Floats, run: Run) -> Pairs:
         """Return up to k likely partners of each record, best first; without records, of each
@@ -119,7 +119,7 @@ class Matcher:
         ]
         if self.measurements:
             tree, centre = self._tree
-            rows = (~np.isnan(table.places).all(axis=1)).nonzero()[0]
+            rows = np.flatnonzero(~np.isnan(table.places).all(axis=1))
             points = np.where(np.isnan(table.places), centre, table.places)[rows]
             # Approximate, since an exact search of many dimensions visits every point.
             nearest = tree.query(points, k, eps=len(centre) / 4)[1]
@@ -159,7 +159,8 @@ class Matcher:
             places[:, column] = scale.place(fields[at].numbers(self.labels[at]))
         present = np.vstack([sizes[n_rows:].reshape(-1, n_rows) > 0, ~np.isnan(places.T)])
         weights = self.default_weights[self.part_order[1:] - 1]
-        completeness = np.minimum(weights @ present / (weights.max(initial=0) or 1), 1)
+        # Squared, so that a town alone falls below any automatic threshold, but not a name.
+        completeness = np.minimum(weights @ present / (weights.max(initial=0) or 1), 1) ** 2
         return Records((members, offsets, sizes, places, completeness), whole_texts, sets[0])
 
 

@@ -148,7 +148,7 @@ class JaccardNeighbors(IndexedTransformer):
     def _graph(self, queries: Sets) -> Any:
         k = min((self.n_neighbors or _DEFAULT_NEIGHBORS) + 1, self.n_samples_fit_)
         if self.threshold is None:
-            similarities, rows = map(np.ravel, self._exactly(queries, k))
+            similarities, rows = self._exactly(queries, k)
             offsets = np.arange(queries.n_rows + 1) * k
         else:
             left, rows, similarities = (
@@ -158,7 +158,7 @@ class JaccardNeighbors(IndexedTransformer):
             )
             offsets = left.searchsorted(np.arange(queries.n_rows + 1))
         shape = queries.n_rows, self.n_samples_fit_
-        return make_csr(_distances(similarities), rows, offsets, shape)
+        return make_csr(_distances(similarities).ravel(), rows.ravel(), offsets, shape)
 
     def _exactly(self, queries: Sets | None, k: int) -> tuple[Floats, Indices]:
         """Each query's k best rows, made up with the earliest rows where too few share a token."""

@@ -62,8 +62,8 @@ def jaccard_similarity(
     """
     rule, run = token_rule(analyzer, ngram_range, lowercase), plan_run(n_jobs, verbose)
     check_measure(metric, weighting)
-    rows = read_rows(X)
-    others = rows if Y is None else read_rows(Y, rows.kind, "Y")
+    others = read_rows(X) if Y is None else read_rows(Y, name="Y")
+    rows = others if Y is None else read_rows(X, others.kind)
     if rows.kind == MATRIX and Y is not None:
         if rows.data.shape[1] != others.data.shape[1]:
             raise ValueError(

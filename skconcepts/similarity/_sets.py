@@ -114,7 +114,7 @@ def _distinct(ids: Ragged, n_ids: int) -> Ragged:
     values, offsets = ids
     shift = n_ids.bit_length()
     n_rows = min(1 << max(31 - shift, 0), 1024)
-    key_type = np.int32 if n_rows >= 256 else np.int64
+    key_type: Any = np.int32 if n_rows >= 256 else np.int64
     n_rows, end, new_offsets = max(n_rows, 256), 0, np.zeros_like(offsets)
     for first in range(0, ids.n_rows, n_rows):
         bounds = offsets[first : first + n_rows + 1]
