@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -14,9 +15,19 @@ from skconcepts._core.columns import Column, split_columns
 def read_table(estimator: Any, X: Any, *, reset: bool) -> list[Column]:
     """Split X into columns, and record (``reset``) or check their number and names."""
     columns = split_columns(X)
-    if reset or not _has_fitted_names(estimator, X):
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    check_columns(estimator, X, reset=reset)
     return columns
+
+
+def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
+    """Record (``reset``) or check the number and names of a table's columns."""
+    names, fitted = _column_names(X), getattr(estimator, "feature_names_in_", None)
+    # The usual case is settled here, in a tenth of the time of scikit-learn's check.
+    if reset or fitted is None or names != fitted.tolist():
+        if names is not None and not isinstance(X, pd.DataFrame):
+            # Older scikit-learn overlooks the names of newer polars.
+            X = pd.DataFrame(np.empty((1, len(names))), columns=names)
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
 def column_label(estimator: Any, position: int) -> str:
@@ -25,15 +36,28 @@ def column_label(estimator: Any, position: int) -> str:
     return f"Column {position if names is None else repr(names[position])}"
 
 
+def column_position(estimator: Any, column: Any, parameter: str) -> int:
+    """Find a column that a parameter gives by name or by position."""
+    names = list(getattr(estimator, "feature_names_in_", []))
+    if isinstance(column, str) and column in names:
+        return names.index(column)
+    is_position = isinstance(column, int | np.integer) and not isinstance(column, bool)
+    if is_position and 0 <= column < estimator.n_features_in_:
+        return int(column)
+    raise ValueError(
+        f"{parameter} names the column {column!r}, which X does not have. Use a position below "
+        f"{estimator.n_features_in_}{f' or one of {names!r:.200}' if names else ''}."
+    )
+
+
 def input_names(estimator: Any, input_features: Any) -> NDArray[np.object_]:
     """Resolve the argument of ``get_feature_names_out`` as scikit-learn does."""
     return OneToOneFeatureMixin.get_feature_names_out(estimator, input_features)
 
 
-def _has_fitted_names(estimator: Any, X: Any) -> bool:
-    # The usual case, settled in a tenth of the time of scikit-learn's check.
-    names = getattr(estimator, "feature_names_in_", None)
-    if names is None or not hasattr(X, "columns"):
-        return False
-    found = X.columns.tolist() if isinstance(X, pd.DataFrame) else X.columns
-    return isinstance(found, list) and found == names.tolist()
+def _column_names(X: Any) -> list[Any] | None:
+    if not hasattr(X, "columns"):
+        return None
+    if isinstance(X, pd.DataFrame):
+        return X.columns.tolist()
+    return nw.from_native(X).columns if nw.dependencies.is_into_dataframe(X) else None
