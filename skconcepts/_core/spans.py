@@ -57,11 +57,13 @@ def _decode(data: Array, position: int) -> tuple[Any, Any]:
     lead = np.int64(data[position])
     if lead < 0x80:
         return lead, position + 1
-    size = 2 + (lead >= 0xE0) + (lead >= 0xF0)
-    point = lead & (0x7F >> size)
-    for following in range(position + 1, position + size):
-        point = point << 6 | data[_at(following)] & 0x3F
-    return point, position + size
+    point = lead << 6 | data[_at(position + 1)] & 0x3F
+    if lead < 0xE0:
+        return point & 0x7FF, position + 2
+    point = point << 6 | data[_at(position + 2)] & 0x3F
+    if lead < 0xF0:
+        return point & 0xFFFF, position + 3
+    return (point << 6 | data[_at(position + 3)] & 0x3F) & 0x1FFFFF, position + 4
 
 
 @kernel

@@ -72,6 +72,7 @@ class MatchScoreDisplay:
             [below, above],
             np.linspace(0, 1, bins + 1),
             stacked=True,
+            log=True,  # a spike of exact matches would otherwise hide the valley
             color=["0.65", "C0"],
             label=[f"Below ({len(below):,})", f"At or above ({len(above):,})"],
         )

@@ -19,7 +19,7 @@ _COLLECTIONS = (Set, list, tuple, range, np.ndarray)
 
 
 class Rows(NamedTuple):
-    """``data`` is a list of strings, a list of collections, or a CSR matrix of bools."""
+    """``data`` is a list of strings, a list of collections, or a CSR matrix with no stored 0."""
 
     kind: str
     data: Any
@@ -63,9 +63,10 @@ def _read(X: Any, expected: str | None, name: str) -> Rows:
         X = np.asarray(X)
     if _is_matrix(X, expected, name):
         matrix = check_array(X, accept_sparse="csr", input_name=name)
-        if sparse.issparse(matrix) and not matrix.has_canonical_format:
-            matrix = matrix.copy()  # comparing would sum its duplicates in place
-        return Rows(MATRIX, sparse.csr_array(matrix != 0))
+        if not (sparse.issparse(matrix) and matrix.has_canonical_format and matrix.data.all()):
+            # On a copy, since comparing sums a sparse matrix's repeated entries in place.
+            matrix = sparse.csr_array((matrix.copy() if sparse.issparse(X) else matrix) != 0)
+        return Rows(MATRIX, matrix)
     cells = np.asarray(as_column(X, name), dtype=object)
     types = set(map(type, listed := cells.tolist()))
     if types == {str}:

@@ -18,7 +18,7 @@ from skconcepts.similarity._sets import Floats, Indices, Sets, Universe
 # Without punctuation, "PS-LX350" equals "PSLX350" and "O'Neil" equals "ONeil".
 _TRIGRAMS = TokenRule("char_wb", (3, 3), punctuation="delete")
 _WORDS = TokenRule("word", (1, 2), punctuation="delete")
-# A record is looked up by its rarest tokens, until they occur this often. Time is then linear.
+# A record is looked up by its rarest tokens, until they occur this often. That bounds its work.
 _POSTINGS_PER_RECORD = 2048
 
 
