@@ -2,10 +2,12 @@
 
 from skconcepts.plotting._boxes import BoxIoUDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
+from skconcepts.plotting._matches import MatchScoreDisplay
 from skconcepts.plotting._roc import RocIntervalDisplay
 
 __all__ = [
     "BoxIoUDisplay",
     "LevelEffectDisplay",
+    "MatchScoreDisplay",
     "RocIntervalDisplay",
 ]
