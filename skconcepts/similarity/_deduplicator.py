@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClusterMixin
 from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import as_column
@@ -20,7 +20,7 @@ from skconcepts.similarity._record_base import RecordEstimator
 from skconcepts.similarity._sets import Floats
 
 
-class Deduplicator(ClusterMixin, RecordEstimator):
+class Deduplicator(RecordEstimator):
     """Give one label to the rows of a table that describe the same thing.
 
     Two records' score, from 0 to 1, is a weighted mean of the similarities of their fields and of
@@ -119,6 +119,10 @@ class Deduplicator(ClusterMixin, RecordEstimator):
         self.n_clusters_ = int(self.labels_.max()) + 1
         return self
 
+    def fit_predict(self, X: Any, y: Any = None, *, pairs: Any = None) -> Codes:
+        """Cluster the rows of X, and return their labels."""
+        return self.fit(X, pairs=pairs).labels_
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Cluster X with the fitted weights and threshold, and return the F1 score of its pairs.
 
@@ -147,6 +151,12 @@ class Deduplicator(ClusterMixin, RecordEstimator):
             warnings.warn(message, UndefinedMetricWarning, stacklevel=2)
             return np.nan
         return 2 * right / (found + true)
+
+    def __sklearn_tags__(self) -> Tags:
+        # Not a ClusterMixin, which promises to group points that are merely near one another.
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "clusterer"
+        return tags
 
     def _cluster(self, matcher: Matcher, codes: Codes) -> tuple[Codes, Floats]:
         """Return the label and best score of each row, given the distinct record that it is."""

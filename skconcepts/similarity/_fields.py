@@ -19,6 +19,7 @@ from skconcepts.similarity._sets import Floats, Indices
 TEXT_FIELD, MEASUREMENT = "text", "measurement"
 # Two measurements are not close at all if about this many values lie between them.
 _REACH = 24
+_BY_CHANCE = 50
 _LEAST_SERIAL_ROWS = 20
 # Only on Latin letters is an accent a detail: й is not и.
 _LATIN_ACCENTS = re.compile("(?<=[a-zA-Z])[\u0300-\u036f]+")
@@ -83,11 +84,15 @@ class Scale:
     range, which keeps a wide gap wide.
     """
 
-    def __init__(self, numbers: Floats) -> None:
+    def __init__(self, numbers: Floats, *, beside_text: bool, n_measurements: int) -> None:
         self.known, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
         self.ranks = counts.cumsum() - counts / 2
         self.slope = counts.sum() / (np.ptp(self.known) or abs(self.known[0]))
         self.reach = _reach(counts.sum())
+        if not beside_text:
+            # With no text to disagree, only a closeness that chance seldom gives in every column
+            # at once may make a match.
+            self.reach = min(self.reach, counts.sum() ** (1 - 1 / n_measurements) / _BY_CHANCE)
 
     def place(self, numbers: Floats) -> Floats:
         shares = (numbers - self.known[0]) * self.slope

@@ -1,6 +1,6 @@
 """Finds and scores the likely partners of records among a reference table."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,7 +54,10 @@ class Matcher:
         self.text_fields = [at for at in used if kinds[at] == TEXT_FIELD]
         self.measurements = [at for at in used if kinds[at] == MEASUREMENT]
         self.part_order = np.array([-1, *self.text_fields, *self.measurements]) + 1
-        self.scales = [Scale(fields[at].numbers(labels[at])) for at in self.measurements]
+        scale = partial(
+            Scale, beside_text=bool(self.text_fields), n_measurements=len(self.measurements)
+        )
+        self.scales = [scale(fields[at].numbers(labels[at])) for at in self.measurements]
         texts = self._texts(fields)
         learned = [Universe.learn(rows, _TRIGRAMS, "cosine", "idf") for rows in texts]
         self.universes = [universe for universe, _ in learned]

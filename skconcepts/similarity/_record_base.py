@@ -82,6 +82,9 @@ class RecordEstimator(Estimator):
         run = plan_run(self.n_jobs, False)
         near = matcher.candidates(sample, _BACKGROUND_NEIGHBORS + 1, self._weights(), run)
         self.threshold_ = halfway_threshold(near.similarity)
+        if matcher.measurements and not matcher.text_fields:
+            # Rounded measurements often tie by chance, so no column may plainly disagree.
+            self.threshold_ = max(self.threshold_, 1 - 0.4 / len(matcher.measurements))
 
     def _learn_from(self, matcher: Matcher, records: Records | None, labelled: Any) -> None:
         """Learn from labelled pairs: of records and the reference, or within the reference."""

@@ -4,6 +4,8 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.base import is_clusterer
+from sklearn.datasets import load_iris
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import pair_confusion_matrix
@@ -44,6 +46,13 @@ def test_unrelated_records_and_measurements_stay_apart():
     numbers = np.random.default_rng(0).normal(size=(500, 6))
     labels = Deduplicator().fit_predict(np.vstack([numbers, numbers[:9] + 1e-3]))
     assert labels.tolist() == [*range(500), *range(9)]
+
+
+@pytest.mark.parametrize("n_columns", [1, 2, 4])
+def test_flowers_that_merely_resemble_each_other_stay_apart(n_columns):
+    flowers = load_iris().data[:, :n_columns]
+    assert is_clusterer(Deduplicator())
+    assert Deduplicator().fit(flowers).n_clusters_ >= 0.98 * len(np.unique(flowers, axis=0))
 
 
 def test_a_weak_link_does_not_chain():
