@@ -19,6 +19,7 @@ from skconcepts.metrics._fairness import (
 )
 from skconcepts.metrics._information import entropy, information_gain, label_entropy
 from skconcepts.metrics._iou_scorer import IoUScorer
+from skconcepts.metrics._keystrokes import KeystrokeScorer
 from skconcepts.metrics._masks import mask_iou
 from skconcepts.metrics._perplexity import PerplexityScorer, perplexity
 from skconcepts.metrics._ranking import RankingScorer, ndcg_score, precision_at_k, recall_at_k
@@ -33,6 +34,7 @@ __all__ = [
     "FScorer",
     "FairnessScorer",
     "IoUScorer",
+    "KeystrokeScorer",
     "PerplexityScorer",
     "PrecisionScorer",
     "RankingScorer",

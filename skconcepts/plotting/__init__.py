@@ -3,9 +3,17 @@
 from skconcepts.plotting._boxes import BoxIoUDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
 from skconcepts.plotting._roc import RocIntervalDisplay
+from skconcepts.plotting._sequence import (
+    DecodedStatesDisplay,
+    StateDiagramDisplay,
+    TransitionMatrixDisplay,
+)
 
 __all__ = [
     "BoxIoUDisplay",
+    "DecodedStatesDisplay",
     "LevelEffectDisplay",
     "RocIntervalDisplay",
+    "StateDiagramDisplay",
+    "TransitionMatrixDisplay",
 ]

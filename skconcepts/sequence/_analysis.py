@@ -1,0 +1,149 @@
+"""The long-run behaviour of a first-order chain, from its sparse transition matrix."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse import csgraph
+from scipy.sparse import linalg as sparse_linalg
+
+from skconcepts._core.jit import kernel
+from skconcepts._core.levels import Codes
+from skconcepts._core.validation import check_dense_size
+from skconcepts.sequence._input import Floats, split_rows
+
+# Up to this many states, systems are solved densely.
+DENSE_STATES = 1500
+
+
+def communicating_classes(matrix: Any) -> tuple[list[Codes], Any]:
+    """Return the states of each class, in order of their first, and whether it is recurrent."""
+    n_classes, labels = csgraph.connected_components(matrix, connection="strong")
+    firsts = np.unique(labels, return_index=True)[1]
+    labels = firsts.argsort().argsort()[labels]
+    sources, targets = matrix.nonzero()
+    recurrent = np.ones(n_classes, bool)
+    recurrent[labels[sources[labels[sources] != labels[targets]]]] = False
+    offsets = np.append(0, np.bincount(labels).cumsum())
+    return split_rows(labels.argsort(kind="stable"), offsets), recurrent
+
+
+def recurrent_classes(matrix: Any) -> list[Codes]:
+    """Return the states of each class that cannot be left."""
+    classes, recurrent = communicating_classes(matrix)
+    return [classes[position] for position in recurrent.nonzero()[0]]
+
+
+def period(matrix: Any) -> int:
+    """Return the least common multiple of the recurrent classes' periods."""
+    classes = recurrent_classes(matrix)
+    roots = [states[0] for states in classes]
+    depth = csgraph.dijkstra(matrix, indices=roots, unweighted=True, min_only=True)
+    sources, targets = matrix[np.concatenate(classes)].nonzero()
+    # A class's period divides the amount by which any move departs from the search tree.
+    slips = (depth[np.concatenate(classes)[sources]] + 1 - depth[targets]).astype(np.int64)
+    firsts = sources.searchsorted(np.cumsum([0, *map(len, classes[:-1])]))
+    return int(np.lcm.reduce(np.unique(np.gcd.reduceat(slips, firsts)).astype(object)))
+
+
+def stationary_distributions(matrix: Any) -> Floats:
+    """Return the stationary distribution of each recurrent class, as rows."""
+    classes = recurrent_classes(matrix)
+    check_dense_size(len(classes), matrix.shape[0], "See communicating_classes for the classes.")
+    laws = np.zeros((len(classes), matrix.shape[0]))
+    for law, states in zip(laws, classes, strict=True):
+        law[states] = 1 if len(states) == 1 else _stationary(matrix[states][:, states])
+    return laws / laws.sum(axis=1, keepdims=True)
+
+
+def absorption_probabilities(matrix: Any, targets: list[Codes]) -> Floats:
+    """Return, for each state, the probability that each group of targets is the first reached."""
+    check_dense_size(matrix.shape[0], len(targets), "Name fewer targets.")
+    result = np.zeros((matrix.shape[0], len(targets)))
+    for column, states in enumerate(targets):
+        result[states, column] = 1
+    is_target = result.any(axis=1)
+    free = (_can_reach(matrix, is_target) & ~is_target).nonzero()[0]
+    result[free] = _solve(_escapes(matrix, free), matrix[free] @ result)
+    return result.clip(0, 1)
+
+
+def hitting_times(matrix: Any, targets: Codes, step_cost: Floats) -> Floats:
+    """Return the expected cost of reaching a target: infinite, if that may never happen."""
+    is_target = np.zeros(matrix.shape[0], bool)
+    is_target[targets] = True
+    stopped = sparse.diags_array((~is_target).astype(np.float64)) @ matrix
+    may_be_lost = _can_reach(stopped, ~_can_reach(matrix, is_target))
+    free = (~may_be_lost & ~is_target).nonzero()[0]
+    times = np.where(is_target, 0, np.inf)
+    times[free] = _solve(_escapes(matrix, free), step_cost[free, None])[:, 0]
+    return times
+
+
+def _can_reach(matrix: Any, goals: Any) -> Any:
+    if not goals.any():
+        return goals
+    backward = sparse.csr_array(matrix.T > 0)
+    steps = csgraph.dijkstra(backward, indices=goals.nonzero()[0], unweighted=True, min_only=True)
+    return np.isfinite(steps)
+
+
+def _escapes(matrix: Any, states: Codes) -> Any:
+    """Return ``I - P`` on some states. Its diagonal is a sum: ``1 - p`` loses rare moves."""
+    moves = matrix - sparse.diags_array(matrix.diagonal())
+    return sparse.csr_array(sparse.diags_array(moves.sum(axis=1)) - moves)[states][:, states]
+
+
+def _solve(system: Any, right: Floats) -> Floats:
+    if not len(right):
+        return right
+    scale = 1 / system.diagonal()
+    system, right = sparse.diags_array(scale) @ system, right * scale[:, None]
+    if len(right) <= DENSE_STATES:
+        return linalg.solve(system.toarray(), right)
+    # A well-connected chain converges at once and would fill a factorisation; a chain of long
+    # paths, such as a queue, is the reverse.
+    columns = []
+    for column in right.T:
+        solution, failed = sparse_linalg.lgmres(system, column, rtol=1e-13, maxiter=8)
+        residual = abs(system @ solution - column).max()
+        if failed and not residual <= 1e-13 * abs(solution).max():
+            return sparse_linalg.splu(sparse.csc_array(system)).solve(right)
+        columns.append(solution)
+    return np.column_stack(columns)
+
+
+def _stationary(matrix: Any) -> Floats:
+    """Return a multiple of an irreducible chain's stationary distribution."""
+    law = np.ones(matrix.shape[0])
+    if len(law) <= DENSE_STATES:
+        _eliminate(matrix.toarray(), law)
+        return law
+    # The expected visits to each state between two visits to a busy one.
+    pivot = matrix.sum(axis=0).argmax()
+    others = np.delete(np.arange(len(law)), pivot)
+    law[others] = _solve(_escapes(matrix, others).T, matrix[[pivot]].toarray().T[others])[:, 0]
+    return law.clip(0)
+
+
+@kernel
+def _eliminate(matrix: Floats, law: Floats) -> None:
+    """Grassmann, Taksar and Heyman's elimination, which never subtracts."""
+    for last in range(len(law) - 1, 0, -1):
+        leaving, removed = 0.0, matrix[last]
+        for j in range(last):
+            leaving += removed[j]
+        for i in range(last):
+            row = matrix[i]
+            share = row[last] = row[last] / leaving
+            if share > 0:
+                for j in range(last):
+                    row[j] += share * removed[j]
+    for state in range(1, len(law)):
+        visits = 0.0
+        for i in range(state):
+            visits += law[i] * matrix[i, state]
+        law[state] = visits
+        if visits > 1:  # a chain with a drift would overflow
+            for i in range(state + 1):
+                law[i] /= visits

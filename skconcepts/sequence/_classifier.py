@@ -1,0 +1,183 @@
+"""Classifying sequences with a Markov chain for each class."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import column_or_1d
+
+from skconcepts._core.ragged import Ragged
+from skconcepts._core.targets import as_target, encode_classes
+from skconcepts._core.validation import check_flag, check_length, check_number, check_weights
+from skconcepts.sequence._base import MAX_ORDER, SequenceModel
+from skconcepts.sequence._counts import Counts, count_ngrams
+from skconcepts.sequence._input import GAP, Floats, count_up, make_vocabulary, read_symbols
+from skconcepts.sequence._smoothing import smooth_dirichlet, unseen_probability
+from skconcepts.sequence._trie import BackoffModel, build_trie
+from skconcepts.sequence._walk import log_likelihood, novelty_log_likelihood
+
+MAX_POSITIONAL_CELLS = 2**26
+
+
+class MarkovChainClassifier(ClassifierMixin, SequenceModel):
+    """Fit a Markov chain to each class's sequences, and classify by Bayes' rule.
+
+    X is as for ``MarkovChain``. A state that no class saw is evidence for none.
+
+    Parameters
+    ----------
+    order : int, default=1
+        The number of earlier states that a state depends on.
+    smoothing : "auto" or float, default="auto"
+        As for ``MarkovChain``; "auto" chooses it for each class.
+    positional : bool, default=False
+        Give each position its own transitions, for aligned sequences such as DNA around a site.
+        With ``order=0`` this is naive Bayes. Positions past the longest fitted sequence are
+        ignored.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted classes.
+    class_count_ : ndarray of shape (n_classes,)
+        The total weight of each; their shares are the prior.
+    states_ : ndarray of shape (n_states,)
+        The sorted states of all classes.
+    ngrams_, counts_, smoothing_ : list of ndarray
+        Each class's attributes, as in ``MarkovChain``. If ``positional``, a state's code is
+        ``position * n_states`` higher, and the smoothing starts with that of all positions pooled.
+    sequence_length_ : int or None
+        The length of the fitted sequences, if they all had one. A table of another width is then
+        refused, as it is after fitting a table.
+    n_positions_ : int or None
+        The longest sequence, if ``positional``.
+    unseen_probability_ : float
+        What ``score_samples`` reserves at each step for a state that fit never saw.
+    n_features_in_ : int
+        The width of X, if it was a table.
+    feature_names_in_ : ndarray of str
+        Its columns' names, if it had any.
+
+    Examples
+    --------
+    >>> from skconcepts.sequence import MarkovChainClassifier
+    >>> X, y = ["abababab", "babab", "aaaabbbb", "bbbaaa"], ["fast", "fast", "slow", "slow"]
+    >>> MarkovChainClassifier().fit(X, y).predict(["abab", "aabbb"])
+    array(['fast', 'slow'], dtype=object)
+    """
+
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
+    def __init__(
+        self, *, order: int = 1, smoothing: float | str = "auto", positional: bool = False
+    ) -> None:
+        self.order = order
+        self.smoothing = smoothing
+        self.positional = positional
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Count each class's transitions. A weight of k counts as k copies of a sequence."""
+        check_number("order", self.order, at_least=0, at_most=MAX_ORDER, integer=True)
+        check_number("smoothing", self.smoothing, at_least=0, also=["auto"])
+        check_flag("positional", self.positional)
+        symbols = read_symbols(self, X, None, reset=True)
+        if isinstance(y, np.ndarray) and y.ndim == 2:
+            y = column_or_1d(y, warn=True)
+        target = as_target(y)
+        check_length("y", len(target), symbols.codes.n_rows)
+        if (given := check_weights(sample_weight, len(target))) is not None:
+            target = target.take(given.nonzero()[0])
+        classes, labels = encode_classes(target)
+        symbols, weights = symbols.keep_weighted(given)
+        sequences, states = symbols.learn()
+        present = sequences.values != GAP
+        frequencies = np.bincount(
+            sequences.values[present], weights.repeat(sequences.lengths)[present]
+        )
+        n_positions = int(sequences.lengths.max()) if self.positional else 1
+        if self.positional:
+            if n_positions * len(states) * len(classes) > MAX_POSITIONAL_CELLS:
+                raise ValueError(
+                    f"{n_positions:,} positions x {len(states):,} states x {len(classes):,} "
+                    f"classes pass the limit of {MAX_POSITIONAL_CELLS:,}. Use positional=False."
+                )
+            shifted = sequences.values + present * count_up(sequences.lengths) * len(states)
+            sequences = Ragged(shifted, sequences.offsets)
+
+        counts, n_symbols = [], n_positions * len(states)
+        for rows in np.split(labels.argsort(kind="stable"), np.bincount(labels).cumsum()[:-1]):
+            n = int(self.order) + 1
+            counts.append(count_ngrams(sequences.take(rows), weights[rows], n, n_symbols))
+        fitted = [
+            smooth_dirichlet(build_trie(part, n_symbols), self.smoothing, n_positions)
+            for part in counts
+        ]
+        self.classes_, self.class_count_ = classes, np.bincount(labels, weights)
+        self.states_, self.n_positions_ = states, n_positions if self.positional else None
+        lengths = sequences.lengths
+        self.sequence_length_ = int(lengths[0]) if (lengths == lengths[0]).all() else None
+        self.ngrams_, self.counts_ = map(list, zip(*counts, strict=True))
+        self.smoothing_ = [strengths for _, strengths in fitted]
+        self.unseen_probability_ = unseen_probability(frequencies) if self.smoothing else 0.0
+        self._forget_derived()
+        self._derive("models", lambda: [model for model, _ in fitted])
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the likeliest class of each sequence."""
+        best = self._relative(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each class in ``classes_``."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the log of the probability of each class."""
+        relative = self._relative(X)
+        return relative - np.log(np.exp(relative).sum(axis=1, keepdims=True))
+
+    def _encode(self, X: Any) -> Ragged:
+        vocabulary = self._derive("vocabulary", lambda: make_vocabulary(self.states_))
+        sequences = read_symbols(self, X, self.states_, reset=False).encode(vocabulary)
+        width = getattr(self, "n_features_in_", self.sequence_length_)
+        shape: Any = getattr(X, "shape", ())
+        if width and len(shape) == 2 and shape[1] not in (1, width):
+            raise ValueError(
+                f"X is a table of {shape[1]} steps, and every fitted sequence had {width}. Each "
+                "row must be a sequence; if those are of another length, pass them as a list."
+            )
+        if self.n_positions_ is None or sequences.lengths.max() <= self.n_positions_:
+            return sequences
+        kept = sequences.values[count_up(sequences.lengths) < self.n_positions_]
+        return Ragged.from_lengths(kept, np.minimum(sequences.lengths, self.n_positions_))
+
+    def _build_models(self) -> list[BackoffModel]:
+        n_positions = self.n_positions_ or 1
+        n_symbols = n_positions * len(self.states_)
+        return [
+            smooth_dirichlet(build_trie(Counts(*counts), n_symbols), strengths, n_positions)[0]
+            for *counts, strengths in zip(self.ngrams_, self.counts_, self.smoothing_, strict=True)
+        ]
+
+    def _joint(self, sequences: Ragged) -> Floats:
+        stride = 0 if self.n_positions_ is None else len(self.states_)
+        models = self._derive("models", self._build_models)
+        given_class = np.column_stack([log_likelihood(m, sequences, stride) for m in models])
+        return given_class + np.log(self.class_count_ / self.class_count_.sum())
+
+    def _relative(self, X: Any) -> Floats:
+        """The log-probability of each class, less that of the likeliest."""
+        joint = self._joint(self._read(X))
+        if np.isinf(highest := joint.max(axis=1, keepdims=True)).any():
+            raise ValueError(
+                f"Row {highest.argmin()} of X is impossible in every class under smoothing=0. "
+                "Fit with smoothing='auto'."
+            )
+        return joint - highest
+
+    def _log_likelihood(self, sequences: Ragged) -> Floats:
+        novelty = novelty_log_likelihood(sequences, self.unseen_probability_)
+        return logsumexp(self._joint(sequences), axis=1) + novelty
