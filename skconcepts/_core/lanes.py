@@ -20,6 +20,7 @@ LANES = 4
 # Kernels call these without the first argument, which a type checker would miss.
 intrinsic: Any = extending.intrinsic
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_FIRST = ir.IntType(32)(0)
 
 
 def padded_width(n_columns: int) -> int:
@@ -103,7 +104,7 @@ def repeat(_: Any, number: Any) -> Any:
     """Put one number in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = builder.insert_element(ir.Constant(_VECTOR, None), arguments[0], ir.IntType(32)(0))
+        vector = builder.insert_element(ir.Constant(_VECTOR, None), arguments[0], _FIRST)
         return _shuffle(builder, vector, [0] * LANES)
 
     return _LANES(types.float64), generate
@@ -126,14 +127,48 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
     return _LANES(_LANES, _LANES), lambda _, builder, __, pair: _larger(builder, *pair)
 
 
-def _reduction(combine: Callable[..., Any]) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = arguments[0]
-        for order in ([2, 3, 0, 1], [1, 0, 3, 2]):
-            vector = combine(builder, vector, _shuffle(builder, vector, order))
-        return builder.extract_element(vector, ir.IntType(32)(0))
+@intrinsic
+def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """Take ``then`` in the lanes where ``left < right``, and ``otherwise`` in the rest."""
 
-    return intrinsic(lambda _, lanes: (types.float64(_LANES), generate))
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
+
+    return _LANES(_LANES, _LANES, _LANES, _LANES), generate
+
+
+def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
+    """Combine all lanes, leaving the result in each."""
+    for order in ([2, 3, 0, 1], [1, 0, 3, 2]):
+        vector = combine(builder, vector, _shuffle(builder, vector, order))
+    return vector
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """Add up the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(_fold(builder, arguments[0], ir.IRBuilder.fadd), _FIRST)
+
+    return types.float64(_LANES), generate
+
+
+@intrinsic
+def argmax(_: Any, lanes: Any) -> Any:
+    """Return the first lane that holds the largest number, and that number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        top = _fold(builder, arguments[0], _larger)
+        # With "unordered", some lane matches even among NaNs, so the position is always valid.
+        matches = builder.bitcast(
+            builder.fcmp_unordered(">=", arguments[0], top), ir.IntType(LANES)
+        )
+        position = builder.cttz(builder.zext(matches, cgutils.intp_t), cgutils.true_bit)
+        pair = position, builder.extract_element(top, _FIRST)
+        return context.make_tuple(builder, signature.return_type, pair)
+
+    return types.Tuple([types.intp, types.float64])(_LANES), generate
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:
@@ -146,9 +181,6 @@ def _define_operator(symbol: Any, instruction: str) -> None:
         # "contract" lets a product and a sum fuse into one instruction.
         return getattr(builder, instruction)(*pair, flags=["contract"])
 
-
-largest = _reduction(_larger)
-total = _reduction(lambda builder, left, right: builder.fadd(left, right))
 
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")

@@ -3,10 +3,22 @@
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from skconcepts._core.jit import kernel
-from skconcepts._core.lanes import LANES, lane, load, maximum, pad_columns, pad_square, store
+from skconcepts._core.lanes import (
+    LANES,
+    argmax,
+    lane,
+    load,
+    maximum,
+    pad_columns,
+    pad_square,
+    repeat,
+    store,
+    where_less,
+)
 from skconcepts._core.ragged import Ragged
 
 Floats = NDArray[np.float64]
@@ -25,7 +37,11 @@ def viterbi(
     lattice = np.empty((steps.lengths.max(), scores.shape[1]))
     moves = pad_square(transitions, -np.inf)
     first = pad_columns(start[None], -np.inf)
-    _viterbi(first, moves, moves.T.copy(), len(start), scores, *steps, lattice, path, best)
+    arguments = first, moves, scores, *steps, lattice, path, best
+    if len(moves) == LANES:
+        _viterbi_in_one_vector(*arguments)
+    else:
+        _viterbi(*arguments, np.vstack([moves.T, np.zeros(len(moves))]).copy())
     return path, best
 
 
@@ -33,52 +49,76 @@ def viterbi(
 def _viterbi(
     start: Floats,
     moves: Floats,
-    moves_into: Floats,
-    n_states: int,
     scores: Floats,
     rows: Any,
     offsets: Any,
     lattice: Floats,
     path: Any,
     best: Floats,
+    moves_into: Floats,
 ) -> None:
+    """The last row of ``moves_into`` is all 0: the move into the end of the sequence."""
     width = len(moves)
     for sequence in range(len(best)):
         begin = offsets[sequence]
         length = offsets[sequence + 1] - begin
-        if length == 0:
-            continue
-        for j in range(0, width, LANES):
-            store(lattice, 0, j, load(start, 0, j) + load(scores, rows[begin], j))
-        for t in range(1, length):
-            row = rows[begin + t]
+        for t in range(length):
             for j in range(0, width, LANES):
-                top = load(start, 0, j)  # never read: the first block replaces it
-                for i in range(0, width, LANES):
-                    before = load(lattice, t - 1, i)
-                    low = maximum(
-                        lane(before, 0) + load(moves, i, j), lane(before, 1) + load(moves, i + 1, j)
-                    )
-                    high = maximum(
-                        lane(before, 2) + load(moves, i + 2, j),
-                        lane(before, 3) + load(moves, i + 3, j),
-                    )
-                    top = maximum(top, maximum(low, high)) if i else maximum(low, high)
-                store(lattice, t, j, top + load(scores, row, j))
+                top = repeat(-np.inf) if t else load(start, 0, j)
+                for i in range(0, width if t else 0, LANES):
+                    a, b, c, d = _arrivals(load(lattice, t - 1, i), moves, i, j)
+                    top = maximum(top, maximum(maximum(a, b), maximum(c, d)))
+                store(lattice, t, j, top + load(scores, rows[np.uintp(begin + t)], j))
         # Finding each winner again on the way back is cheaper than recording them all.
-        state = 0
-        for i in range(n_states):
-            if lattice[length - 1, i] > lattice[length - 1, state]:
-                state = i
-        best[sequence], path[begin + length - 1] = lattice[length - 1, state], state
-        for t in range(length - 2, -1, -1):
-            staying = lattice[t, state] + moves[state, state] + scores[rows[begin + t + 1], state]
-            if staying == lattice[t + 1, state]:
-                path[begin + t] = state
-                continue
+        state = width
+        for t in range(length - 1, -1, -1):
             winner, highest = 0, -np.inf
-            for i in range(n_states):
-                score = lattice[t, i] + moves_into[state, i]
-                winner = i if score > highest else winner
-                highest = max(highest, score)
-            state = path[begin + t] = winner
+            for i in range(0, width, LANES):
+                position, score = argmax(load(lattice, t, i) + load(moves_into, state, i))
+                if score > highest:
+                    winner, highest = i + position, score
+            if state == width:
+                best[sequence] = highest
+            state = path[np.uintp(begin + t)] = winner
+
+
+@kernel
+def _viterbi_in_one_vector(
+    start: Floats,
+    moves: Floats,
+    scores: Floats,
+    rows: Any,
+    offsets: Any,
+    winners: Floats,
+    path: Any,
+    best: Floats,
+) -> None:
+    """With so few states each step waits for the last, and the winners are recorded meanwhile."""
+    for sequence in range(len(best)):
+        begin, end = offsets[sequence], offsets[sequence + 1]
+        if begin == end:
+            continue
+        top = load(start, 0, 0) + load(scores, rows[begin], 0)
+        for t in range(begin + 1, end):
+            a, b, c, d = _arrivals(top, moves, 0, 0)
+            low, high = maximum(a, b), maximum(c, d)
+            of_low = where_less(a, b, repeat(1.0), repeat(0.0))
+            of_high = where_less(c, d, repeat(3.0), repeat(2.0))
+            store(winners, t - begin, 0, where_less(low, high, of_high, of_low))
+            top = maximum(low, high) + load(scores, rows[np.uintp(t)], 0)
+        state, best[sequence] = argmax(top)
+        for t in range(end - 1, begin, -1):
+            path[np.uintp(t)] = state
+            state = np.intp(winners[np.uintp(t - begin), np.uintp(state)])
+        path[begin] = state
+
+
+@register_jitable
+def _arrivals(before: Any, moves: Floats, i: int, j: int) -> Any:
+    """The scores of reaching four states from j on, out of each of four states from i on."""
+    return (
+        lane(before, 0) + load(moves, i, j),
+        lane(before, 1) + load(moves, i + 1, j),
+        lane(before, 2) + load(moves, i + 2, j),
+        lane(before, 3) + load(moves, i + 3, j),
+    )

@@ -11,14 +11,15 @@ from skconcepts._core.lanes import LANES, load, pad_columns, store
 from skconcepts._core.levels import Codes
 from skconcepts._core.ragged import Ragged
 from skconcepts.sequence._base import check_distributions
-from skconcepts.sequence._clustering import cluster
+from skconcepts.sequence._clustering import exchange
 from skconcepts.sequence._counts import SHIFT, count_ngrams
 from skconcepts.sequence._forward_backward import Evidence
 from skconcepts.sequence._input import Floats
 
-# The commonest symbols, whose presence before and after a symbol describes it to the clustering.
-_N_NEIGHBOURS = 32
-_N_CLUSTERED = 2000
+# How many of the commonest symbols are clustered to make a start.
+_N_CLUSTERED = 500
+# A small problem gets several tries at the clustering, within about this many operations.
+_CLUSTERING_BUDGET, _MAX_TRIES = 200_000, 16
 
 
 class Categorical:
@@ -93,13 +94,16 @@ class CategoricalLearner:
         return Categorical(check_distributions(init["emissions"], "init['emissions']", shape))
 
     def guess(self, rng: np.random.Generator, attempt: int) -> Categorical:
-        """Give each state a cluster of symbols that occur among the same neighbours."""
+        """Give each state a cluster of symbols that play the same part in the sequences."""
         shape = (self.n_states, len(self.frequencies))
         preference = rng.gamma(1.0, size=shape)
         if attempt % 3 < 2:  # states that differ only in their mixtures are best found by chance
-            common = self._commonest[:_N_CLUSTERED]
-            emphasis = self.frequencies[common] ** (1 if attempt % 3 == 0 else 0.5)
-            groups = cluster(self._profiles[common], emphasis, self.n_states, rng)
+            common, pairs = self._common_pairs
+            cost = len(common) * (len(common) + self.n_states**2)
+            n_tries = 1 if attempt % 3 else np.clip(_CLUSTERING_BUDGET // cost, 1, _MAX_TRIES)
+            tries = rng.integers(self.n_states, size=(n_tries, len(common)), dtype=np.intp)
+            fits = [exchange(pairs, self.symbol_counts[common], t, self.n_states) for t in tries]
+            groups, emphasis = tries[np.round(fits, 5).argmax()], self.frequencies[common]
             preference *= 0.02
             preference[groups, common] += 1
             # States beyond the clusters split a symbol, which may behave in several ways.
@@ -120,18 +124,13 @@ class CategoricalLearner:
         return Categorical(np.divide(counts, totals, out=old.probabilities.copy(), where=met))
 
     @cached_property
-    def _commonest(self) -> Codes:
-        return (-self.frequencies).argsort(kind="stable")
-
-    @cached_property
-    def _profiles(self) -> Floats:
-        """Each symbol's neighbours, as roots of shares, so that distance is Hellinger's."""
+    def _common_pairs(self) -> tuple[Codes, Floats]:
+        """The commonest symbols, and how often each follows each."""
+        common = (-self.frequencies).argsort(kind="stable")[:_N_CLUSTERED]
         ngrams, counts = self.pairs
         adjacent, n_symbols = ngrams[:, 0] >= 0, len(self.frequencies)
         pairs = sparse.csr_array((counts[adjacent], tuple(ngrams[adjacent].T)), (n_symbols,) * 2)
-        neighbours = self._commonest[:_N_NEIGHBOURS]
-        around = np.hstack([pairs[:, neighbours].toarray(), pairs[neighbours].toarray().T])
-        return np.sqrt(around / self.symbol_counts[:, None])
+        return common, pairs[common][:, common].toarray()
 
 
 @kernel

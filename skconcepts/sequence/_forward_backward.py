@@ -13,8 +13,8 @@ import numpy as np
 from skconcepts._core.jit import kernel
 from skconcepts._core.lanes import (
     LANES,
+    argmax,
     lane,
-    largest,
     load,
     maximum,
     pad_columns,
@@ -133,7 +133,7 @@ def _shift_rows(table: Floats, shift: Floats) -> None:
         top = load(table, row, 0)
         for j in range(LANES, table.shape[1], LANES):
             top = maximum(top, load(table, row, j))
-        highest = shift[row] = largest(top)
+        highest = shift[row] = argmax(top)[1]
         for j in range(0, table.shape[1], LANES):
             # An impossible step gives NaN here, which loses to the floor; its shift is -inf.
             relative = load(table, row, j) - repeat(highest)

@@ -193,7 +193,7 @@ class GaussianLearner:
         points = self.points
         if attempt % 3 == 2:  # without the pull of far values, which k-means gives clusters to
             points = np.tanh(points / 2)
-        labels = cluster(points, np.ones(len(points)), self.n_states, rng)
+        labels = cluster(points, self.n_states, rng)
         if attempt % 3 == 1:  # k-means ends in the same place too often to make a restart of
             seeds = points[rng.choice(len(points), self.n_states, replace=False)]
             labels = ((seeds**2).sum(axis=1) - 2 * points @ seeds.T).argmin(axis=1)

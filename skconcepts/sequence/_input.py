@@ -191,7 +191,7 @@ def group_symbols(X: Any, is_table: bool, name: str = "X") -> Symbols:
     if len(levels) and levels[-1] is None:
         missing = codes == len(levels) - 1
         return Symbols(_strip(np.where(missing, GAP, codes), offsets, missing), levels[:-1])
-    return Symbols(Ragged(np.require(codes, np.intp, "CW"), offsets), levels)
+    return Symbols(Ragged(np.require(codes, np.intp, ["C", "W"]), offsets), levels)
 
 
 def read_vectors(estimator: Any, X: Any, *, reset: bool) -> Ragged:
@@ -217,13 +217,13 @@ def read_vectors(estimator: Any, X: Any, *, reset: bool) -> Ragged:
         values = np.concatenate(filled) if filled else np.empty((0, 1))
         offsets = Ragged.from_lengths(values, np.fromiter(map(len, rows), np.intp)).offsets
     check_width(estimator, X, is_table, reset=reset)
-    values = np.require(values, np.float64, "CW")
+    values = np.require(values, np.float64, ["C", "W"])
     if np.isfinite(values).all():
         return Ragged(values, offsets)
     if np.isinf(values).any():
         row = offsets.searchsorted(np.isinf(values).any(axis=1).argmax(), "right") - 1
         raise ValueError(f"X contains infinity, first in row {row}. Use NaN for a missing value.")
-    return _strip(values, offsets, np.isnan(values).all(axis=1))
+    return _strip(values, offsets, np.asarray(np.isnan(values).all(axis=1)))
 
 
 def _cells(X: Any, name: str) -> list[Any]:
@@ -328,7 +328,7 @@ def _as_floats(cells: Any) -> Floats:
     if type(cells) is np.ndarray and cells.dtype == np.float64:
         return cells
     if isinstance(cells, np.ma.MaskedArray):
-        return cells.astype(np.float64).filled(np.nan)
+        return np.ma.filled(cells.astype(np.float64), np.nan)
     try:
         array = np.asarray(cells)
         if array.dtype.kind == "c":

@@ -34,6 +34,8 @@ def kneser_ney(texts, order, vocabulary):
         t = Counter(table.values())
         y = t[1] / (t[1] + 2 * t[2])
         discounts[n] = [0, *(k - (k + 1) * y * t[k + 1] / t[k] for k in (1, 2, 3))]
+        if min(discounts[n]) < 0:
+            discounts[n] = [0, 0.5, 1, 1.5]
 
     def distribution(history):
         outcomes = [*vocabulary, "</s>", "<unk>"]
