@@ -54,9 +54,8 @@ def cases(options):
     for method in ("decode", "score_samples"):
         for emission in EMISSIONS:
             for n_states in (4, 16, 64):
-                # The long sequence of 64 states is left to the full run, which has the time.
                 for shape in [*shapes, (100, 40), (1, 40)]:
-                    is_target = shape in shapes[: 1 if n_states == 64 else 2]
+                    is_target = shape in shapes
                     name = f"{method}, {emission}, {n_states} states, {label(shape)}"
                     yield (
                         "target: " * is_target + name,

@@ -46,6 +46,15 @@ class Categorical:
         """Return the distribution of the symbol, given distributions of the state."""
         return states @ self.probabilities
 
+    def likeliest(self, states: Floats) -> Codes:
+        """Return the code of the likeliest symbol, given distributions of the state."""
+        codes, n_cells = [], len(states) * self.probabilities.shape[1]
+        for part in np.array_split(states, n_cells // 2**20 + 1):
+            shares = self.expect(part)
+            # The first of the likeliest, so that rounding does not choose between equals.
+            codes.append((shares >= shares.max(axis=1, keepdims=True) * (1 - 1e-9)).argmax(axis=1))
+        return np.concatenate(codes)
+
     def sample(self, states: Codes, rng: np.random.Generator) -> Codes:
         """Draw a symbol's code for each state."""
         codes, draws = np.empty_like(states), rng.random(len(states))

@@ -225,8 +225,10 @@ class MarkovChain(TransformerMixin, SequenceModel):
         """Return a first-order chain's smoothed probabilities, from each row's state."""
         matrix, n_states = self._smoothed_moves(), len(self.states_)
         check_dense_size(n_states, n_states, "Use transition_table or predict_proba.")
-        dense = matrix[:n_states].toarray()
-        return dense[:, :n_states] + dense[:, n_states:] @ matrix[n_states:, :n_states].toarray()
+        dense = matrix[:n_states, n_states:] @ matrix[n_states:, :n_states].toarray()
+        own = matrix[:n_states, :n_states].tocoo()
+        dense[own.row, own.col] += own.data
+        return dense
 
     def transition_table(self, confidence: float = 0.95) -> pd.DataFrame:
         """List the transitions that were seen, with intervals on their probabilities.

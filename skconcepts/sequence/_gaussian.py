@@ -56,7 +56,7 @@ class Gaussian:
     def log_table(self, values: Floats) -> tuple[Floats, Codes]:
         """Return log-densities padded to whole lanes, and the row for each step."""
         table = np.empty((len(values), padded_width(len(self.means))))
-        for steps, seen, cells in _by_pattern(values):
+        for steps, seen, cells in self._by_pattern(values):
             part = table if len(cells) == len(values) else np.empty((len(cells), table.shape[1]))
             _log_densities(cells, *self._factorise(seen), self.is_full, part)
             if part is not table:
@@ -72,22 +72,18 @@ class Gaussian:
         """Add each state's expected moments 0 to 2, about its mean, to ``sums``, or to None."""
         n_states = len(self.means)
         if sums is None:
-            sums = [np.zeros(n_states), np.zeros_like(self.means), np.zeros_like(self.covariances)]
-        for steps, seen, cells in _by_pattern(values):
+            sums = [np.zeros_like(part) for part in (self.means, self.means, self.covariances)]
+        for steps, seen, cells in self._by_pattern(values):
             if not (n_seen := cells.shape[1]):
                 continue
-            moments = np.zeros((1 + n_seen + n_seen ** (1 + self.is_full), posteriors.shape[1]))
+            moments = np.zeros((2 * n_seen + n_seen ** (1 + self.is_full), posteriors.shape[1]))
             _add_moments(cells, self._factorise(seen)[0], posteriors[steps], self.is_full, moments)
-            moments = moments[:, :n_states].T
-            mass, first, second = (
-                moments[:, 0],
-                moments[:, 1 : 1 + n_seen],
-                moments[:, 1 + n_seen :],
-            )
+            mass, first, second = np.split(moments[:, :n_states].T, [n_seen, 2 * n_seen], axis=1)
             if self.is_full:
                 second = second.reshape(n_states, n_seen, n_seen)
                 second = second + np.tril(second, -1).swapaxes(1, 2)
             if not seen.all():
+                mass = mass[:, :1]
                 first, second = self._fill_in(seen, mass, first, second)
             for total, part in zip(sums, (mass, first, second), strict=True):
                 total += part
@@ -125,27 +121,38 @@ class Gaussian:
         else:
             spread = np.sqrt(self.covariances[:, seen])
             whitening = 1 / spread
-        normaliser = -np.log(spread * np.sqrt(2 * np.pi)).sum(axis=1)
+        normalisers = -np.log(spread.T * np.sqrt(2 * np.pi))
         factors = (
             pad_columns(self.means[:, seen].T, 0),
             pad_columns(whitening.T * np.sqrt(0.5), 0),
-            pad_columns(normaliser[None], -np.inf),
+            pad_columns(np.vstack([normalisers, np.zeros(len(spread))]), -np.inf),
         )
         if len(self._factors) < 256:
             self._factors[seen.tobytes()] = factors
         return factors
 
+    def _by_pattern(self, values: Floats) -> Iterator[tuple[Any, Any, Floats]]:
+        """Yield the steps that have the same features, which those are, and their values.
+
+        Independent features need no grouping: the kernels skip each that is missing.
+        """
+        if not self.is_full or not (missing := np.isnan(values)).any():
+            yield slice(None), np.ones(values.shape[1], bool), values
+            return
+        patterns = np.packbits(missing, axis=1)
+        order = np.lexsort(patterns.T)
+        changes = np.flatnonzero(np.diff(patterns[order], axis=0).any(axis=1)) + 1
+        for steps in np.split(order, changes):
+            seen = ~missing[steps[0]]
+            yield steps, seen, np.ascontiguousarray(values[steps][:, seen])
+
     def _fill_in(
         self, seen: Any, mass: Floats, first: Floats, second: Floats
     ) -> tuple[Floats, Floats]:
         """Extend the moments of the seen features by their expectations for the others."""
-        if not self.is_full:
-            all_first, all_second = np.zeros_like(self.means), mass[:, None] * self.covariances
-            all_first[:, seen], all_second[:, seen] = first, second
-            return all_first, all_second
         cross = self.covariances[:, seen]
         slopes = np.linalg.solve(cross[:, :, seen], cross).swapaxes(1, 2)
-        unexplained = mass[:, None, None] * (self.covariances - slopes @ cross)
+        unexplained = mass[:, None] * (self.covariances - slopes @ cross)
         explained = slopes @ second @ slopes.swapaxes(1, 2)
         return (slopes @ first[:, :, None])[:, :, 0], explained + unexplained
 
@@ -213,14 +220,13 @@ class GaussianLearner:
         """
         mass, first, second = sums
         met = mass > 1e-20 * mass.max()
-        means, covariances = old.means.copy(), old.covariances.copy()
-        move = first[met] / mass[met, None]
-        means[met] += move
-        mass = mass[met, None, None] if self.is_full else mass[met, None]
+        mass = np.where(met, mass, 1)
+        move = met * first / mass
         squares = move[:, :, None] * move[:, None] if self.is_full else move**2
-        scatter = second[met] - mass * squares + as_start * covariances[met]
-        covariances[met] = self._floor(scatter / (mass + as_start))
-        return Gaussian(means, covariances)
+        if self.is_full:
+            mass, met = mass[:, None], met[:, None]
+        scatter = (second - mass * squares + as_start * old.covariances) / (mass + as_start)
+        return Gaussian(old.means + move, self._floor(np.where(met, scatter, old.covariances)))
 
     def _as_covariances(self, variances: Floats) -> Floats:
         return variances[:, :, None] * np.eye(variances.shape[1]) if self.is_full else variances
@@ -236,19 +242,6 @@ class GaussianLearner:
         lift = (axes * np.maximum(1 - spectrum, 0)[:, None]) @ axes.swapaxes(1, 2)
         lifted = covariances + lift * units
         return (lifted + lifted.swapaxes(1, 2)) / 2
-
-
-def _by_pattern(values: Floats) -> Iterator[tuple[Any, Any, Floats]]:
-    """Yield the steps that have the same features, which those are, and their values."""
-    if not (missing := np.isnan(values)).any():
-        yield slice(None), np.ones(values.shape[1], bool), values
-        return
-    patterns = np.packbits(missing, axis=1)
-    order = np.lexsort(patterns.T)
-    changes = np.flatnonzero(np.diff(patterns[order], axis=0).any(axis=1)) + 1
-    for steps in np.split(order, changes):
-        seen = ~missing[steps[0]]
-        yield steps, seen, np.ascontiguousarray(values[steps][:, seen])
 
 
 def _quantile_sample(values: Floats, weights: Floats, size: int) -> Floats:
@@ -267,25 +260,32 @@ def _describe(column: Floats) -> tuple[float, float, float]:
     ]
     steps = np.diff(ordered)
     spread = (high - low) / 2 or ordered.std() * steps.any() or abs(centre) or 1.0
-    # Two or three distinct values, such as the levels of a clean signal, are not a grid.
-    return centre, spread, float(np.median(steps[steps > 0])) if (steps > 0).sum() > 2 else 0.0
+    steps = np.sort(steps[steps > 0])
+    return centre, spread, steps[(len(steps) - 1) // 2] if len(steps) else 0.0
 
 
 @kernel
 def _log_densities(
-    values: Floats, means: Floats, whitening: Floats, normaliser: Floats, is_full: bool, out: Floats
+    values: Floats,
+    means: Floats,
+    whitening: Floats,
+    normalisers: Floats,
+    is_full: bool,
+    out: Floats,
 ) -> None:
     n_features = values.shape[1]
     for t in range(len(values)):
         for j in range(0, out.shape[1], LANES):
-            density = load(normaliser, 0, j)
+            density = load(normalisers, n_features, j)  # 0, but -inf for the padding
             for f in range(n_features):
+                if np.isnan(values[t, f]):
+                    continue
                 own = f * n_features + f if is_full else f
                 z = (repeat(values[t, f]) - load(means, f, j)) * load(whitening, own, j)
                 for g in range(f if is_full else 0):
                     gap = repeat(values[t, g]) - load(means, g, j)
                     z = z + gap * load(whitening, f * n_features + g, j)
-                density = density - z * z
+                density = density + (load(normalisers, f, j) - z * z)
             store(out, t, j, density)
 
 
@@ -293,16 +293,18 @@ def _log_densities(
 def _add_moments(
     values: Floats, means: Floats, posteriors: Floats, is_full: bool, moments: Floats
 ) -> None:
-    """Rows of ``moments``: the mass, the first moments, then the squares or a lower triangle."""
+    """Add up rows of moments: each feature's mass, its first, then squares or a lower triangle."""
     n_features = values.shape[1]
     for t in range(len(values)):
         for j in range(0, moments.shape[1], LANES):
             mass = load(posteriors, t, j)
-            store(moments, 0, j, load(moments, 0, j) + mass)
             for f in range(n_features):
+                if np.isnan(values[t, f]):
+                    continue
+                store(moments, f, j, load(moments, f, j) + mass)
                 pull = mass * (repeat(values[t, f]) - load(means, f, j))
-                store(moments, 1 + f, j, load(moments, 1 + f, j) + pull)
+                store(moments, n_features + f, j, load(moments, n_features + f, j) + pull)
                 for g in range(0 if is_full else f, f + 1):
-                    row = 1 + n_features + (f * n_features + g if is_full else f)
+                    row = 2 * n_features + (f * n_features + g if is_full else f)
                     gap = repeat(values[t, g]) - load(means, g, j)
                     store(moments, row, j, load(moments, row, j) + pull * gap)

@@ -296,12 +296,11 @@ class HiddenMarkovModel(SequenceModel):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each sequence's likeliest next symbol, or the mean of its next vector."""
-        expected = self.forecast(X)[:, 0]
+        states = self.forecast_states(X)[:, 0]
         if self._has_symbols:
-            # The first of the likeliest, so that rounding does not choose between equals.
-            is_best = expected >= expected.max(axis=1, keepdims=True) * (1 - 1e-9)
-            return self.symbols_[is_best.argmax(axis=1)]
-        return expected if expected.shape[1] > 1 else expected[:, 0]
+            return self.symbols_[self._emissions.likeliest(states)]
+        means = self._emissions.expect(states)
+        return means if means.shape[1] > 1 else means[:, 0]
 
     @available_if(lambda self: self.emission != "gaussian")
     def predict_proba(self, X: Any) -> Floats:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from skconcepts._core.columns import FEW_ROWS, Column, as_column, object_array, split_columns
+from skconcepts._core.columns import Column, as_column, object_array, split_columns
 from skconcepts._core.levels import Codes, Levels, Vocabulary, as_level, as_levels, factorize
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.targets import encode_labels
@@ -285,7 +285,7 @@ def _flatten(rows: list[Any], kinds: set[type], name: str) -> tuple[Column, Code
 
 
 def _group(cells: Column, name: str) -> tuple[Codes, Levels]:
-    if len(cells) > FEW_ROWS and isinstance(cells, np.ndarray) and cells.dtype.kind in "iu":
+    if len(cells) and isinstance(cells, np.ndarray) and cells.dtype.kind in "iu":
         distinct, codes = encode_labels(cells)
         return codes, distinct.astype(object)
     return factorize(cells, name)
