@@ -12,8 +12,10 @@ from skconcepts._core.levels import Codes
 from skconcepts._core.validation import check_dense_size
 from skconcepts.sequence._input import Floats, split_rows
 
-# Up to this many states, systems are solved densely.
+# Up to this many states, systems are solved densely, and keep the digits of rare moves.
 DENSE_STATES = 1500
+_MAX_FACTORISING_WORK, _MAX_ROUNDS = 2e10, 300
+_MAX_SPARSE_STEPS = 1e12
 
 
 def communicating_classes(matrix: Any) -> tuple[list[Codes], Any]:
@@ -64,7 +66,7 @@ def absorption_probabilities(matrix: Any, targets: list[Codes]) -> Floats:
         result[states, column] = 1
     is_target = result.any(axis=1)
     free = (_can_reach(matrix, is_target) & ~is_target).nonzero()[0]
-    result[free] = _solve(_escapes(matrix, free), matrix[free] @ result)
+    result[free] = _expect(matrix, free, matrix[free] @ result)
     return result.clip(0, 1)
 
 
@@ -76,7 +78,7 @@ def hitting_times(matrix: Any, targets: Codes, step_cost: Floats) -> Floats:
     may_be_lost = _can_reach(stopped, ~_can_reach(matrix, is_target))
     free = (~may_be_lost & ~is_target).nonzero()[0]
     times = np.where(is_target, 0, np.inf)
-    times[free] = _solve(_escapes(matrix, free), step_cost[free, None])[:, 0]
+    times[free] = _expect(matrix, free, step_cost[free, None])[:, 0]
     return times
 
 
@@ -94,30 +96,72 @@ def _escapes(matrix: Any, states: Codes) -> Any:
     return sparse.csr_array(sparse.diags_array(moves.sum(axis=1)) - moves)[states][:, states]
 
 
+def _expect(matrix: Any, states: Codes, gains: Floats) -> Floats:
+    """Return the expected sum of each column of gains, a row a state, until the states are left."""
+    if not len(states):
+        return gains
+    if len(states) > DENSE_STATES:
+        totals = _solve(_escapes(matrix, states), np.c_[gains, np.ones(len(states))])
+        if not 0 < totals[:, -1].min() <= totals[:, -1].max() < _MAX_SPARSE_STEPS:
+            raise ValueError(
+                f"The targets take over {_MAX_SPARSE_STEPS:g} steps to reach, which cannot be "
+                f"computed accurately for more than {DENSE_STATES:,} states. Merge states."
+            )
+        return totals[:, :-1]
+    outside, rows, n_gains = np.ones(matrix.shape[0]), matrix[states], gains.shape[1]
+    outside[states] = 0
+    table = np.ascontiguousarray(np.c_[gains, rows @ outside, rows[:, states].toarray()])
+    leaving = np.empty(len(states))
+    _eliminate(table, n_gains, leaving)
+    system = np.diag(leaving) - np.tril(table[:, n_gains + 1 :], -1)
+    return linalg.solve_triangular(system, table[:, :n_gains], lower=True)
+
+
 def _solve(system: Any, right: Floats) -> Floats:
-    if not len(right):
-        return right
     scale = 1 / system.diagonal()
     system, right = sparse.diags_array(scale) @ system, right * scale[:, None]
-    if len(right) <= DENSE_STATES:
-        return linalg.solve(system.toarray(), right)
     # A well-connected chain converges at once and would fill a factorisation; a chain of long
     # paths, such as a queue, is the reverse.
-    columns = []
-    for column in right.T:
-        solution, failed = sparse_linalg.lgmres(system, column, rtol=1e-13, maxiter=8)
-        residual = abs(system @ solution - column).max()
-        if failed and not residual <= 1e-13 * abs(solution).max():
-            return sparse_linalg.splu(sparse.csc_array(system)).solve(right)
-        columns.append(solution)
-    return np.column_stack(columns)
+    if _factorises_cheaply(system):
+        # The diagonal dominates, so it is a safe pivot, and keeps the factors sparse.
+        options = {"diag_pivot_thresh": 0, "options": {"SymmetricMode": True}}
+        return sparse_linalg.splu(sparse.csc_array(system), **options).solve(right)
+    return np.column_stack([_iterate(system, column) for column in right.T])
+
+
+def _factorises_cheaply(system: Any) -> bool:
+    """Tell whether the states, but for a few hubs, can be lined up so that all moves are short."""
+    links = sparse.csr_matrix(abs(system) + abs(system.T))
+    ordinary = np.diff(links.indptr) < 10 * np.sqrt(links.shape[0])
+    links = links[ordinary][:, ordinary]
+    if not links.nnz:
+        return False
+    places = csgraph.reverse_cuthill_mckee(links, symmetric_mode=True).argsort()
+    reach = places - np.minimum.reduceat(places[links.indices], links.indptr[:-1])
+    return (reach.astype(np.float64) ** 2).sum() < _MAX_FACTORISING_WORK
+
+
+def _iterate(system: Any, right: Floats) -> Floats:
+    solution, sizes, directions = np.zeros_like(right), abs(system), list[Any]()
+    for _ in range(_MAX_ROUNDS):
+        residual = right - system @ solution
+        if abs(residual).max() <= 1e-12 * (sizes @ abs(solution) + abs(right)).max():
+            return solution
+        options = {"rtol": 1e-8, "maxiter": 1, "outer_v": directions}
+        solution += sparse_linalg.lgmres(system, residual, **options)[0]
+    raise ValueError(
+        f"The equations of these {len(right):,} states are too tangled to factorise, and mix too "
+        "slowly to iterate. Merge states, or analyse a part of the chain."
+    )
 
 
 def _stationary(matrix: Any) -> Floats:
     """Return a multiple of an irreducible chain's stationary distribution."""
     law = np.ones(matrix.shape[0])
     if len(law) <= DENSE_STATES:
-        _eliminate(matrix.toarray(), law)
+        table = matrix.toarray(order="C")
+        _eliminate(table, 0, np.empty(len(law)))
+        _count_visits(table, law)
         return law
     # The expected visits to each state between two visits to a busy one.
     pivot = matrix.sum(axis=0).argmax()
@@ -127,18 +171,27 @@ def _stationary(matrix: Any) -> Floats:
 
 
 @kernel
-def _eliminate(matrix: Floats, law: Floats) -> None:
-    """Grassmann, Taksar and Heyman's elimination, which never subtracts."""
-    for last in range(len(law) - 1, 0, -1):
-        leaving, removed = 0.0, matrix[last]
-        for j in range(last):
-            leaving += removed[j]
+def _eliminate(table: Floats, n_gains: int, leaving: Floats) -> None:
+    """Grassmann, Taksar and Heyman's elimination, which never subtracts.
+
+    A state's row holds any gains, then any chance of an exit, then its moves. States are removed
+    from the last to the first, and ``leaving`` gets each one's chance of a move to what remains.
+    """
+    for last in range(len(table) - 1, -1, -1):
+        column, removed = table.shape[1] - len(table) + last, table[last]
+        leaving[last] = 0.0
+        for j in range(n_gains, column):
+            leaving[last] += removed[j]
         for i in range(last):
-            row = matrix[i]
-            share = row[last] = row[last] / leaving
+            row = table[i]
+            share = row[column] = row[column] / leaving[last]
             if share > 0:
-                for j in range(last):
+                for j in range(column):
                     row[j] += share * removed[j]
+
+
+@kernel
+def _count_visits(matrix: Floats, law: Floats) -> None:
     for state in range(1, len(law)):
         visits = 0.0
         for i in range(state):

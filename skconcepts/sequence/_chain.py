@@ -32,6 +32,7 @@ from skconcepts.sequence._counts import (
 )
 from skconcepts.sequence._input import (
     GAP,
+    UNSEEN,
     Floats,
     make_vocabulary,
     name_codes,
@@ -155,7 +156,7 @@ class MarkovChain(TransformerMixin, SequenceModel):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest next state of each sequence."""
-        sequences, n_states = self._read(X), len(self.states_)
+        sequences, n_states = self._read_histories(X), len(self.states_)
         best = self._derive("best", lambda: _walk.likeliest_symbols(self._model, n_states))
         return self.states_[_walk.predict_next(self._model, sequences, best, n_states)]
 
@@ -166,7 +167,7 @@ class MarkovChain(TransformerMixin, SequenceModel):
     def forecast(self, X: Any, n_steps: int = 1) -> Floats:
         """Return the distributions of the next states, as (n_samples, n_steps, n_states)."""
         check_number("n_steps", n_steps, at_least=1, integer=True)
-        sequences = self._read(X)
+        sequences = self._read_histories(X)
         return _walk.forecast(self._model, sequences, n_steps)
 
     def sample(
@@ -351,6 +352,14 @@ class MarkovChain(TransformerMixin, SequenceModel):
 
     def _encode(self, X: Any) -> Ragged:
         return read_symbols(self, X, self.states_, reset=False).encode(self._vocabulary)
+
+    def _read_histories(self, X: Any) -> Ragged:
+        sequences = self._read(X)
+        # A fitted chain falls back on its states' frequencies; a given one has none.
+        if not self.n_tokens_ and (unseen := sequences.values == UNSEEN).any():
+            row = sequences.offsets.searchsorted(unseen.argmax(), "right") - 1
+            raise ValueError(f"Row {row} of X holds a state that is not among the chain's states_.")
+        return sequences
 
     def _log_likelihood(self, sequences: Ragged) -> Floats:
         novelty = _walk.novelty_log_likelihood(sequences, self.unseen_probability_)

@@ -25,6 +25,17 @@ def ruin(size, up):
     return MarkovChain.from_matrix(P)
 
 
+def queue(size, up):
+    P = sparse.diags_array([1 - up, up], offsets=[-1, 1], shape=(size, size)).tolil()
+    P[0, 0], P[-1, -1] = 1 - up, up
+    return MarkovChain.from_matrix(P)
+
+
+def test_a_rare_overflow_keeps_its_digits():
+    climbs = (4.0 ** np.arange(1, 100) - 1) / 3 / 0.2  # from each length to the next
+    np.testing.assert_allclose(queue(100, 0.2).hitting_times(99)[:-1], climbs[::-1].cumsum()[::-1])
+
+
 @given(matrices())
 def test_structure_equals_quantecons(P):
     ours, peer = MarkovChain.from_matrix(P), quantecon.MarkovChain(P)
@@ -76,9 +87,7 @@ def test_gamblers_ruin(size):
 @pytest.mark.parametrize("size", [1_000, 5_000])
 @pytest.mark.parametrize("up", [0.2, 0.8])
 def test_a_queue_with_a_drift(size, up):
-    P = sparse.diags_array([1 - up, up], offsets=[-1, 1], shape=(size, size)).tolil()
-    P[0, 0], P[-1, -1] = 1 - up, up
-    law = MarkovChain.from_matrix(P).stationary_distributions()[0]
+    law = queue(size, up).stationary_distributions()[0]
     np.testing.assert_allclose(
         law[:: 1 if up < 0.5 else -1], 0.75 * 0.25 ** np.arange(size), atol=1e-12
     )
@@ -130,9 +139,24 @@ def test_a_frame_names_the_states_and_is_matched_by_label():
         (lambda: MarkovChain.from_matrix(np.eye(2), states=["a", "a"]), "2 distinct"),
         (lambda: MarkovChain.from_matrix(np.eye(2)).hitting_times(5), "targets"),
         (lambda: MarkovChain.from_matrix(np.eye(2)).sample(3, after=[5]), "after"),
+        (lambda: MarkovChain.from_matrix(np.eye(2)).predict([[0], [5]]), "Row 1"),
+        (lambda: queue(2_000, 0.2).hitting_times(1_999), "accurately"),
         (lambda: MarkovChain(order=2).fit(["abc"]).stationary_distributions(), "order=1"),
     ],
 )
 def test_bad_requests_are_explained(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_large_tangled_chain_is_solved_by_iteration():
+    X = np.random.default_rng(0).integers(20_000, size=(1, 200_000))
+    chain = MarkovChain(smoothing=0).fit(np.c_[X, X[:, :1]])
+    # Along a closed walk, the long-run shares are the frequencies.
+    np.testing.assert_allclose(
+        chain.stationary_distributions()[0], np.unique(X, return_counts=True)[1] / X.size, 1e-6
+    )
+    times, moves = chain.hitting_times(X[0, 0]), chain.transition_table()
+    moves = moves[moves["context"] == X[0, 0]]
+    back = 1 + moves["probability"] @ times[chain.states_.searchsorted(moves["state"])]
+    assert back == pytest.approx(X.size / (X[0, 0] == X).sum())  # Kac's mean return time
