@@ -17,3 +17,6 @@ __all__ = [
     "StateDiagramDisplay",
     "TransitionMatrixDisplay",
 ]
+from skconcepts.plotting._matches import MatchScoreDisplay
+
+__all__ = ["MatchScoreDisplay"]

@@ -17,7 +17,8 @@ from skconcepts.similarity._sets import METRICS, Floats, Indices, Sets
 MAX_PAIRS = 2**28
 # Below this, a prefix is most of its set, and filters little.
 _PREFIX_THRESHOLD = 0.5
-_MAX_MASK_WORDS = 32
+# What checking one mask costs, in postings read.
+_MASK_COST = 0.5
 
 
 class Pairs(NamedTuple):
@@ -30,6 +31,11 @@ class Pairs(NamedTuple):
     def take(self, kept: NDArray[Any]) -> "Pairs":
         return Pairs(self.left[kept], self.right[kept], self.similarity[kept])
 
+    def ranks(self) -> Indices:
+        """Each pair's position among those of its left row, which must be in order."""
+        counts = np.bincount(self.left)
+        return np.arange(len(self.left)) - (counts.cumsum() - counts)[self.left]
+
     def best_first(self) -> "Pairs":
         """Order by left row, then by falling similarity, then by right row."""
         return self.take(np.lexsort((self.right, -self.similarity, self.left)))
@@ -41,12 +47,14 @@ class Run(NamedTuple):
     n_jobs: Any = None
     verbose: Any = False
 
-    def over(self, n_queries: int, work: Callable[[range], Any]) -> list[Any]:
+    def over(
+        self, n_queries: int, work: Callable[[range], Any], description: str = "Comparing"
+    ) -> list[Any]:
         """Call ``work`` on runs of queries, short enough for a progress bar and for Ctrl-C."""
         step = min(max(n_queries // (16 * count_threads(self.n_jobs)), 64), 8192)
         tasks = [range(at, min(at + step, n_queries)) for at in range(0, n_queries, step)]
         results = map_threads(work, tasks, self.n_jobs if len(tasks) > 1 else None)
-        return list(track(results, self.verbose, "Comparing", len(tasks)))
+        return list(track(results, self.verbose, description, len(tasks)))
 
 
 class SetIndex:
@@ -60,11 +68,11 @@ class SetIndex:
         """Return the similarity of each query to each row."""
         way_out = "Use JaccardNeighbors, which keeps only the similar pairs."
         check_dense_size(queries.n_rows, self.sets.n_rows, way_out)
-        out, index = np.zeros((queries.n_rows, self.sets.n_rows)), self._postings_to_compare
+        out, index = np.zeros((queries.n_rows, self.sets.n_rows)), self._postings
 
         def work(task: range) -> None:
-            mask, block = np.empty(index[3].shape[1], np.uint64), out[task.start : task.stop]
-            _kernels.compare_all(tuple(queries), task.start, index, self.metric, mask, block)
+            block = out[task.start : task.stop]
+            _kernels.compare_all(tuple(queries), task.start, index, self.metric, block)
 
         run.over(queries.n_rows, work)
         return out
@@ -81,11 +89,10 @@ class SetIndex:
         _check_pairs(k * queries.n_rows)
 
         def scratch() -> tuple[NDArray[Any], ...]:
-            mask = np.empty(index[3].shape[1], np.uint64)
-            return np.zeros(n_rows), np.empty(n_rows + 1, np.int32), mask
+            return np.zeros(n_rows), np.empty(n_rows + 1, np.int32)
 
         found = _search(_kernels.search_postings, queries, index, rule, scratch, k or n_rows, run)
-        return found.take(found.similarity > 0).best_first()
+        return found.take(found.similarity > 0) if k else found.best_first()
 
     def within(self, queries: Sets | None, threshold: float, run: Run) -> Pairs:
         """Like ``nearest`` with no k. Without queries, each pair comes once, with left < right."""
@@ -114,24 +121,19 @@ class SetIndex:
         return Pairs(left, right, similarity).best_first()
 
     @cached_property
+    def frequencies(self) -> Indices:
+        """The number of rows that hold each token, and then 0 for an unseen one."""
+        return np.append(np.diff(self._postings[2]), 0)
+
+    @cached_property
     def _postings(self) -> tuple[NDArray[Any], ...]:
         """For each token the rows that hold it, and for each row a bit mask of common tokens."""
         members, offsets, sizes = self.sets
         _, holders, starts = self._transpose(np.empty(len(members), np.int8), members, offsets)
-        n_words = _count_mask_words(np.diff(starts) / len(sizes))
+        n_words = 1 if self.weights[-1] > 1 else _count_mask_words(np.diff(starts) / len(sizes))
         masks = np.zeros((n_words, len(sizes)), np.uint64)
-        for token in range(min(64 * n_words, len(starts) - 1)):
-            masks[token >> 6][holders[starts[token] : starts[token + 1]]] |= np.uint64(
-                1 << token % 64
-            )
-        return self.weights, holders, starts, masks.T.copy(), sizes
-
-    @cached_property
-    def _postings_to_compare(self) -> tuple[NDArray[Any], ...]:
-        weights, holders, starts, masks, sizes = self._postings
-        if weights.max() > 1:
-            masks = np.empty((len(sizes), 0), np.uint64)
-        return weights, holders, starts, masks, sizes
+        _kernels.set_bits(holders, starts[: 64 * n_words + 1], masks)
+        return self.weights, holders, starts, masks, sizes
 
     @cached_property
     def _by_size(self) -> tuple[Indices, Sets, NDArray[np.uint64]]:
@@ -160,20 +162,17 @@ class SetIndex:
 
 
 def _count_mask_words(rates: Floats) -> int:
-    """Add 64 tokens to the masks while that saves more postings than it costs rows to check."""
+    """Use a mask for 64 more tokens while reading their postings would cost more."""
     # A query like the rows reads rate**2 postings of a token for each row.
     reads = np.bincount(np.arange(len(rates)) >> 6, rates**2)
-    rows_checked = np.minimum(reads[::-1].cumsum()[::-1], 1)
-    return int(
-        np.append(reads > rows_checked / 8, False)[: _MAX_MASK_WORDS + 1].cumprod()[:-1].sum()
-    )
+    return max(1, int((reads > _MASK_COST).cumprod().sum()))
 
 
 def _signatures(sets: Sets) -> NDArray[np.uint64]:
     """Bit b tells whether a set has an odd number of tokens whose id is b modulo 64."""
     running = np.zeros(len(sets.members) + 1, np.uint64)
     np.left_shift(np.uint64(1), (sets.members & 63).astype(np.uint8), running[1:], dtype=np.uint64)
-    ends = np.bitwise_xor.accumulate(running, out=running)[sets.offsets]
+    ends: Any = np.bitwise_xor.accumulate(running, out=running)[sets.offsets]
     return ends[1:] ^ ends[:-1]
 
 
