@@ -55,7 +55,7 @@ def cases(options):
         for emission in EMISSIONS:
             for n_states in (4, 16, 64):
                 for shape in [*shapes, (100, 40), (1, 40)]:
-                    is_target = shape in shapes
+                    is_target = shape in shapes and n_states == 4  # where our lead is least
                     name = f"{method}, {emission}, {n_states} states, {label(shape)}"
                     yield (
                         "target: " * is_target + name,
