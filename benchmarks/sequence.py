@@ -3,7 +3,9 @@
 import gzip
 import logging
 import warnings
+from collections import Counter
 from functools import cache, partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -93,13 +95,13 @@ def label(shape):
 def random_parameters(emission, n_states, seed):
     rng = np.random.default_rng(seed)
     moves = (np.eye(n_states) + rng.dirichlet(np.ones(n_states), n_states)) / 2
-    chain = {"start": rng.dirichlet(np.ones(n_states)), "transitions": moves}
+    hidden = {"start": rng.dirichlet(np.ones(n_states)), "transitions": moves}
     if emission == "categorical":
-        return chain | {"emissions": rng.dirichlet(np.ones(N_SYMBOLS), n_states)}
+        return hidden | {"emissions": rng.dirichlet(np.ones(N_SYMBOLS), n_states)}
     spread = rng.uniform(0.5, 2, (n_states, N_FEATURES))
     if emission == "full":
         spread = spread[:, :, None] * np.eye(N_FEATURES) + 0.3
-    return chain | {"means": rng.normal(0, 2, (n_states, N_FEATURES)), "covariances": spread}
+    return hidden | {"means": rng.normal(0, 2, (n_states, N_FEATURES)), "covariances": spread}
 
 
 def hmm_data(emission, n_states, shape):
@@ -159,8 +161,8 @@ def count(shape, n_states, container):
         rows = X if container == "list of arrays" else list(np.ascontiguousarray(X))
         return counter.fit(rows).fetch_model()
 
-    def same_counts(chain, peers):
-        moves = chain.transition_table()
+    def same_counts(model, peers):
+        moves = model.transition_table()
         theirs = peers["deeptime"].count_matrix
         found = theirs[moves["context"].to_numpy(), moves["state"].to_numpy()]
         assert np.array_equal(np.ravel(found), moves["count"])
@@ -251,22 +253,31 @@ def fit_brown(options):
 
 
 def score_brown(options):
-    """NLTK takes about a tenth of a second a word, so both score only a few sentences."""
+    """NLTK takes about a tenth of a second a word, so one sentence is timed."""
     sentences, held_out = brown(options.data)
-    ours, texts = our_trigrams(sentences), held_out[:3]
-    peer = (
-        None if options.no_peers else _FITTED_PEERS.get(options.data) or peer_trigrams(options.data)
-    )
+    ours = our_trigrams(sentences)
+    if options.no_peers:
+        return Case(partial(ours.score, held_out[:1]), {"NLTK": None}, None)
+    peer = _FITTED_PEERS.get(options.data) or peer_trigrams(options.data)
 
-    def peer_perplexity():
+    def peer_perplexity(texts):
         padded = (["<s>", "<s>", *text.split(), "</s>"] for text in texts)
         return peer.perplexity([trigram for words in padded for trigram in ngrams(words, 3)])
 
-    return Case(
-        lambda: np.exp(-ours.score(texts)),
-        {"NLTK": peer_perplexity},
-        figure("perplexity", float, ".1f"),
-    )
+    def report(_, peers):
+        # To compare on more text, an index gives NLTK the counts that it would find by scanning.
+        totals, counts = Counter(), Counter()
+        for context, words in chain(peer.counts[2].items(), peer.counts[3].items()):
+            totals[context[1:]] += len(words)
+            counts.update((context[1:], word) for word in words)
+        peer.estimator._continuation_counts = lambda w, c=(): (counts[c, w], totals[c])
+        np.testing.assert_allclose(peer_perplexity(held_out[:1]), peers["NLTK"])
+        texts = held_out[:200]
+        figures = np.exp(-ours.score(texts)), peer_perplexity(texts)
+        return "perplexity of 200 sentences: ours {:.1f}, NLTK {:.1f}".format(*figures)
+
+    peers = {"NLTK": partial(peer_perplexity, held_out[:1])}
+    return Case(partial(ours.score, held_out[:1]), peers, report)
 
 
 def splice(options):

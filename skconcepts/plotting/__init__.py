@@ -2,6 +2,7 @@
 
 from skconcepts.plotting._boxes import BoxIoUDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
+from skconcepts.plotting._matches import MatchScoreDisplay
 from skconcepts.plotting._roc import RocIntervalDisplay
 from skconcepts.plotting._sequence import (
     DecodedStatesDisplay,
@@ -13,10 +14,8 @@ __all__ = [
     "BoxIoUDisplay",
     "DecodedStatesDisplay",
     "LevelEffectDisplay",
+    "MatchScoreDisplay",
     "RocIntervalDisplay",
     "StateDiagramDisplay",
     "TransitionMatrixDisplay",
 ]
-from skconcepts.plotting._matches import MatchScoreDisplay
-
-__all__ = ["MatchScoreDisplay"]

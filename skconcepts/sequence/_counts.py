@@ -31,7 +31,7 @@ class Counts(NamedTuple):
     def renumber(self, positions: Codes) -> "Counts":
         """Replace each symbol's code. Follow it with ``add_counts`` to restore the order."""
         table = np.append(positions, [GAP, START]).astype(np.int32)
-        return Counts(table[self.ngrams], self.weights)
+        return Counts(table.take(self.ngrams), self.weights)
 
     def of_symbols(self, n_symbols: int) -> NDArray[Any]:
         """Return how often each symbol occurred."""
@@ -45,8 +45,7 @@ def count_ngrams(sequences: Ragged, weights: Floats, n: int, n_symbols: int) -> 
         table = np.zeros(1 << (bits * n))
         _tally(*sequences, weights, bits, table)
         keys = table.nonzero()[0]
-        digits = (keys[:, None] >> (bits * np.arange(n)[::-1])) & ((1 << bits) - 1)
-        return Counts((digits - SHIFT).astype(np.int32), table[keys])
+        return Counts(_unpack(keys, n, bits), table[keys])
     check_dense_size(n_tokens, n, "Lower the order.")
     windows = np.empty((n_tokens, n), np.int32)
     _fill_windows(*sequences, windows)
@@ -61,17 +60,52 @@ def add_counts(parts: Sequence[Counts]) -> Counts:
     ngrams, weights = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     if not len(weights):
         return Counts(ngrams, weights)
-    radix, keys, n_keys = int(ngrams.max()) + SHIFT + 1, np.zeros(len(ngrams), np.int64), 1
+    n, bits = ngrams.shape[1], (int(ngrams.max()) + SHIFT).bit_length()
+    keys, used = np.zeros(len(ngrams), np.int64), 0
     for column in ngrams.T:
-        if n_keys * radix >= 2**63:
-            distinct, keys = np.unique(keys, return_inverse=True)
-            n_keys = len(distinct)
-        keys *= radix
+        if used + bits > 63:
+            distinct, keys = rank_keys(keys)
+            used = len(distinct).bit_length()
+        keys <<= bits
         keys += column + SHIFT
-        n_keys *= radix
-    order = keys.argsort()
-    firsts = np.diff(keys.take(order), prepend=-1).nonzero()[0]
+        used += bits
+    if used == n * bits <= 63 and (weights == weights[0]).all():  # nothing to carry along
+        keys, repeats = np.unique(keys, return_counts=True)
+        return Counts(_unpack(keys, n, bits), repeats * weights[0])
+    order, is_first = _sort(keys)
+    firsts = is_first.nonzero()[0]
     return Counts(ngrams.take(order[firsts], axis=0), np.add.reduceat(weights.take(order), firsts))
+
+
+def rank_keys(keys: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """Return the sorted distinct keys, which are not negative, and each key's place among them."""
+    order, is_first = _sort(keys)
+    ranks = np.empty(len(keys), np.intp)
+    ranks[order] = is_first.cumsum() - 1
+    return keys[order[is_first]], ranks
+
+
+def _sort(keys: NDArray[Any]) -> tuple[Codes, NDArray[np.bool_]]:
+    """Return the order of the keys, and which in that order differ from the one before."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = keys.argsort()
+        ordered = keys.take(order)
+    else:  # sorting keys that carry their positions is several times faster than argsort
+        ordered = (keys << bits) | np.arange(len(keys))
+        ordered.sort()
+        order = ordered & ((1 << bits) - 1)
+        ordered >>= bits
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    return order, is_first
+
+
+def _unpack(keys: NDArray[Any], n: int, bits: int) -> NDArray[np.int32]:
+    ngrams = np.empty((len(keys), n), np.int32)
+    for back in range(n):
+        ngrams[:, -1 - back] = (keys >> (bits * back) & ((1 << bits) - 1)) - SHIFT
+    return ngrams
 
 
 def unite_symbols(first: NDArray[Any], second: NDArray[Any]) -> tuple[NDArray[Any], Codes, Codes]:

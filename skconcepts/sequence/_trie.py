@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skconcepts._core.levels import Codes
-from skconcepts.sequence._counts import SHIFT, START, Counts
+from skconcepts.sequence._counts import SHIFT, START, Counts, rank_keys
 from skconcepts.sequence._input import GAP, Floats
 
 ROOT, START_NODE = 0, START + SHIFT
@@ -64,10 +64,11 @@ def build_trie(counts: Counts, n_symbols: int) -> Trie:
     levels = [slice(SHIFT, n_nodes)]
     for length in range(2, ngrams.shape[1] + 1):
         if not (long_enough := ngrams[:, -length] != GAP).all():
-            ngrams, weights, nodes = ngrams[long_enough], weights[long_enough], nodes[long_enough]
+            kept = long_enough.nonzero()[0]
+            ngrams, weights, nodes = ngrams.take(kept, axis=0), weights[kept], nodes[kept]
         keys = (ngrams[:, -length].astype(np.intp) + SHIFT) * n_nodes + nodes
         if length < ngrams.shape[1]:
-            keys, nodes = np.unique(keys, return_inverse=True)
+            keys, nodes = rank_keys(keys)
             level_count: NDArray[Any] = np.bincount(nodes, weights, len(keys))
             nodes += n_nodes
         else:  # whole rows are sorted and distinct already
