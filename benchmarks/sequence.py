@@ -79,7 +79,7 @@ def cases(options):
     for n_states, shape in ((10, (1, 1_000_000)), (100, (1, 1_000_000)), (10, large[0])):
         yield f"target: sample, {n_states} states, {label(shape)}", partial(sample, n_states, shape)
     yield "sample, 10 states, 1 x 40", partial(sample, 10, (1, 40))
-    for n_states in (3, 5, 8):
+    for n_states in (3, 4, 5, 8):
         name = f"default HMM fit, storms, {n_states} states, ten seeds"
         yield "target: " * (n_states == 5) + name, partial(storms, n_states)
     if options.data:

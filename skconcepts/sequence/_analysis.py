@@ -147,7 +147,7 @@ def _iterate(system: Any, right: Floats) -> Floats:
         residual = right - system @ solution
         if abs(residual).max() <= 1e-12 * (sizes @ abs(solution) + abs(right)).max():
             return solution
-        options = {"rtol": 1e-8, "maxiter": 1, "outer_v": directions}
+        options = {"rtol": 1e-8, "atol": 0.0, "maxiter": 1, "outer_v": directions}
         solution += sparse_linalg.lgmres(system, residual, **options)[0]
     raise ValueError(
         f"The equations of these {len(right):,} states are too tangled to factorise, and mix too "
