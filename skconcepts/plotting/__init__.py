@@ -4,10 +4,18 @@ from skconcepts.plotting._boxes import BoxIoUDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
 from skconcepts.plotting._matches import MatchScoreDisplay
 from skconcepts.plotting._roc import RocIntervalDisplay
+from skconcepts.plotting._sequence import (
+    DecodedStatesDisplay,
+    StateDiagramDisplay,
+    TransitionMatrixDisplay,
+)
 
 __all__ = [
     "BoxIoUDisplay",
+    "DecodedStatesDisplay",
     "LevelEffectDisplay",
     "MatchScoreDisplay",
     "RocIntervalDisplay",
+    "StateDiagramDisplay",
+    "TransitionMatrixDisplay",
 ]
