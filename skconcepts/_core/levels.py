@@ -185,15 +185,20 @@ def declared_order(column: Column, name: str) -> Levels | None:
     return factorize(as_column(column.categories, name), name)[1]
 
 
-def sort_levels(levels: Levels) -> Levels:
-    """Sort levels by kind and then by value, with missing last."""
-    present = [level for level in levels.tolist() if level is not None]
-    kinds = {value_type: _kind(value_type) for value_type in set(map(type, present))}
+def level_order(levels: Levels) -> Codes:
+    """Return the positions that sort levels by value, or by kind first if they are mixed."""
+    cells = levels.tolist()
+    kinds = {value_type: _kind(value_type) for value_type in set(map(type, cells))}
+    keys = cells if len(kinds) == 1 else [(c is None, kinds[type(c)], c) for c in cells]
     try:
-        present.sort(key=lambda level: (kinds[type(level)], level))
+        return np.array(sorted(range(len(cells)), key=keys.__getitem__), np.intp)
     except TypeError:  # objects with no order
-        present.sort(key=repr)
-    return object_array(present + [None] * (len(present) < len(levels)))
+        return np.lexsort((np.array(list(map(repr, cells))), pd.isna(levels)))
+
+
+def sort_levels(levels: Levels) -> Levels:
+    """Sort levels, with missing last."""
+    return levels[level_order(levels)]
 
 
 def kinds_of(levels: Levels) -> list[str]:

@@ -15,7 +15,7 @@ from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Codes, as_levels, factorize
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.validation import check_dense_size
-from skconcepts.sequence._input import GAP, Floats, sort_levels
+from skconcepts.sequence._input import GAP, Floats, sort_symbols
 
 START = -1
 # Added to a code, so that GAP is 0, START is 1 and the symbols follow.
@@ -112,7 +112,7 @@ def unite_symbols(first: NDArray[Any], second: NDArray[Any]) -> tuple[NDArray[An
     """Return the sorted union of two models' symbols, and the place of each one's in it."""
     both = as_levels(np.concatenate([first.astype(object), second.astype(object)]), "X")
     codes, levels = factorize(both, "X")
-    symbols, positions = sort_levels(levels)
+    symbols, positions = sort_symbols(levels)
     return symbols, positions[codes[: len(first)]], positions[codes[len(first) :]]
 
 

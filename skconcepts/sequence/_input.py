@@ -17,7 +17,15 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from skconcepts._core.columns import Column, as_column, object_array, split_columns
-from skconcepts._core.levels import Codes, Levels, Vocabulary, as_level, as_levels, factorize
+from skconcepts._core.levels import (
+    Codes,
+    Levels,
+    Vocabulary,
+    as_level,
+    as_levels,
+    factorize,
+    level_order,
+)
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.targets import encode_labels
 
@@ -45,7 +53,7 @@ class Symbols(NamedTuple):
         """Return the sequences as positions among the sorted symbols, and those symbols."""
         if not len(self.levels):
             raise ValueError("X holds no symbol: every sequence is empty or missing.")
-        symbols, positions = sort_levels(self.levels)
+        symbols, positions = sort_symbols(self.levels)
         return recode(self.codes, positions), symbols
 
     def encode(self, vocabulary: Vocabulary) -> Ragged:
@@ -53,16 +61,10 @@ class Symbols(NamedTuple):
         return recode(self.codes, vocabulary.encode(self.levels))
 
 
-def sort_levels(levels: Levels) -> tuple[NDArray[Any], Codes]:
+def sort_symbols(levels: Levels) -> tuple[NDArray[Any], Codes]:
     """Return the levels in an order that no data decides, and where each one went."""
-    cells = levels.tolist()
-    try:
-        order = sorted(range(len(cells)), key=cells.__getitem__)
-    except TypeError:
-        order = sorted(range(len(cells)), key=lambda i: (type(cells[i]).__name__, repr(cells[i])))
-    positions = np.empty(len(order), np.intp)
-    positions[order] = np.arange(len(order))
-    return narrow(levels[order]), positions
+    order = level_order(levels)
+    return narrow(levels[order]), order.argsort()
 
 
 def narrow(levels: Levels) -> NDArray[Any]:

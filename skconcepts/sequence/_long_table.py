@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from skconcepts._core.columns import as_column, object_array
 from skconcepts._core.levels import factorize
 from skconcepts._core.ragged import Ragged
-from skconcepts.sequence._input import narrow, sort_levels, split_rows
+from skconcepts.sequence._input import narrow, sort_symbols, split_rows
 
 
 def to_sequences(
@@ -102,7 +102,7 @@ def _rank(table: Any, name: Hashable, role: str) -> tuple[NDArray[np.intp], NDAr
     codes, levels = factorize(as_column(table[name], role), f"Column {name!r}")
     if levels[-1] is None:
         _refuse_missing(codes == len(levels) - 1, name, role)
-    values, positions = sort_levels(levels)
+    values, positions = sort_symbols(levels)
     return positions.take(codes), values
 
 

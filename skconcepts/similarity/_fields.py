@@ -19,7 +19,7 @@ from skconcepts.similarity._sets import Floats, Indices
 TEXT_FIELD, MEASUREMENT = "text", "measurement"
 # Two measurements are not close at all if about this many values lie between them.
 _REACH = 24
-_BY_CHANCE = 50
+_BY_CHANCE = 10
 _LEAST_SERIAL_ROWS = 20
 # Only on Latin letters is an accent a detail: й is not и.
 _LATIN_ACCENTS = re.compile("(?<=[a-zA-Z])[\u0300-\u036f]+")
