@@ -1,0 +1,68 @@
+"""Choosing an action from its values. An action that is not allowed has the value -inf."""
+
+import math
+
+import numpy as np
+
+from skconcepts._core.jit import kernel
+from skconcepts.reinforcement._random import Stream, uniform
+from skconcepts.reinforcement._updates import Floats
+
+ANY_ALLOWED = -np.finfo(np.float64).max
+
+
+@kernel
+def first_best(values: Floats) -> tuple[int, float, bool]:
+    """Return the first action of the highest value, that value, and whether another has it."""
+    chosen, best, runner_up = 0, values[0], -np.inf
+    for action in range(1, len(values)):
+        value = values[np.uintp(action)]
+        runner_up = max(runner_up, min(best, value))
+        chosen = action if value > best else chosen
+        best = max(best, value)
+    return chosen, best, runner_up == best
+
+
+@kernel
+def any_above(values: Floats, least: float, stream: Stream) -> int:
+    """Draw one of the actions whose value is at least ``least``. There must be one."""
+    while True:
+        action = int(uniform(stream) * len(values))
+        if values[action] >= least:
+            return action
+
+
+@kernel
+def mean_allowed(values: Floats) -> float:
+    """Return the expected value of a random action."""
+    total, n_allowed = 0.0, 0
+    for action in range(len(values)):
+        if values[action] > -np.inf:
+            total += values[action]
+            n_allowed += 1
+    return total / n_allowed
+
+
+@kernel
+def softmax(values: Floats, temperature: float, odds: float, draw: float) -> tuple[int, float]:
+    """Choose in proportion to ``exp(value / temperature)``; return the expected value too.
+
+    A temperature of 0 stands for the one at which the worst action has ``odds`` against the best.
+    """
+    best, worst = -np.inf, np.inf
+    for action in range(len(values)):
+        best = max(best, values[action])
+        worst = min(worst, values[action] if values[action] > -np.inf else np.inf)
+    if temperature == 0:
+        temperature = max((worst - best) / math.log(min(max(odds, 1e-300), 1 - 1e-9)), 1e-300)
+    chosen, total, expected = 0, 0.0, 0.0
+    for action in range(len(values)):
+        chance = math.exp((values[action] - best) / temperature)
+        total += chance
+        expected += chance * values[action] if chance > 0 else 0.0
+    left = draw * total
+    for action in range(len(values)):
+        chance = math.exp((values[action] - best) / temperature)
+        chosen = action if left >= 0 and chance > 0 else chosen
+        left -= chance
+    return chosen, expected / total

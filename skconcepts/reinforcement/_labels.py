@@ -1,0 +1,68 @@
+"""States and actions of any kind become codes, in the order of their values."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from skconcepts._core.columns import Column
+from skconcepts._core.levels import Codes, Vocabulary, as_levels, factorize
+
+
+def sorted_codes(column: Column, name: str, *, keep_missing: bool) -> tuple[Codes, NDArray[Any]]:
+    """Return codes and sorted levels. Missing is the last level, or else the code -1."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "ib":
+        low, high = int(column.min()), int(column.max())
+        if high - low < len(column):
+            codes, values = distinct(column.astype(np.intp) - low, high - low + 1)
+            return codes, (values + low).astype(column.dtype)
+    if isinstance(column, pd.arrays.IntegerArray) and not keep_missing:
+        # The actions of a log with truncated episodes.
+        missing = column.isna()
+        if column.dtype.kind == "i" and not missing.all():
+            filled = column.to_numpy(np.int64, na_value=column[missing.argmin()])
+            codes, levels = sorted_codes(filled, name, keep_missing=False)
+            codes[missing] = -1
+            return codes, levels
+    codes, levels = factorize(column, name)
+    n_present = len(levels) - (levels[-1] is None)
+    order = np.arange(len(levels))
+    with suppress(TypeError):  # levels of several kinds stay in their order of appearance
+        order[:n_present] = sorted(range(n_present), key=levels.tolist().__getitem__)
+    ranks = order.argsort()
+    if not keep_missing:
+        ranks[n_present:], order = -1, order[:n_present]
+    return ranks.take(codes), narrow(levels[order])
+
+
+def narrow(levels: NDArray[Any]) -> NDArray[Any]:
+    """Give levels that are all numbers their NumPy type, if that loses nothing."""
+    cells = levels.tolist()
+    if cells and set(map(type, cells)) <= {int, float} and np.array(cells).tolist() == cells:
+        return np.array(cells)
+    return levels
+
+
+def distinct(keys: NDArray[np.intp], n_keys: int) -> tuple[Codes, NDArray[np.intp]]:
+    """Return codes into the sorted distinct keys, which lie below ``n_keys``."""
+    if n_keys > 4 * len(keys):
+        return pd.factorize(keys, sort=True)
+    seen = np.zeros(n_keys, bool)
+    seen[keys] = True
+    return keys if seen.all() else (seen.cumsum() - 1).take(keys), seen.nonzero()[0]
+
+
+def find_labels(known: NDArray[Any], labels: NDArray[Any]) -> Codes:
+    """Return the position of each action among the known ones, or -1."""
+    return Vocabulary(as_levels(known.astype(object), ""), "y['action']").encode(labels)
+
+
+def merge_labels(
+    old: NDArray[Any], new: NDArray[Any], name: str
+) -> tuple[Codes, Codes, NDArray[Any]]:
+    """Return the positions of old and of new labels in their sorted union, and the union."""
+    both = np.concatenate([old, new], dtype=None if old.dtype == new.dtype else object)
+    codes, labels = sorted_codes(both, name, keep_missing=True)
+    return codes[: len(old)], codes[len(old) :], labels
