@@ -1,3 +1,5 @@
 """Plots, as Display classes in scikit-learn's style. Drawing one needs the ``plot`` extra."""
 
-__all__: list[str] = []
+from skconcepts.plotting._reinforcement import PolicyDisplay, ReturnCurveDisplay
+
+__all__ = ["PolicyDisplay", "ReturnCurveDisplay"]

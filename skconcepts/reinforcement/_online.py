@@ -228,6 +228,7 @@ default="q_learning"
 
         tables = memory.reshape(n_tables, n_rows, n_actions)
         values, counts = tables["value"].mean(axis=0), tables["visits"].sum(axis=0)
+        values[abs(values) <= _FAINT_HOPE] = 0
         if n_tilings == 1:
             values = np.where(counts > 0, values, np.where(allowed[:n_rows], np.nan, -np.inf))
         self.q_values_, self.counts_, self.actions_ = values, counts.astype(np.int64), world.actions

@@ -32,6 +32,7 @@ RESET, PAUSE, BAD_ANSWER, NO_ACTION = -1, -2, -3, -4
 # The mailbox's first cells.
 REWARD, TERMINATED, TRUNCATED = range(3)
 N_PAUSES = 100
+_MOST_PATIENCE = 20.0
 
 
 class Rules(NamedTuple):
@@ -96,6 +97,8 @@ def play(
             break
         epsilon = rules.epsilon * math.exp(-rules.decay * episode - rules.fall * progress)
         epsilon = max(epsilon, rules.min_epsilon)
+        # The longer the chains of values that build on each other, the longer targets drift.
+        patience = min((n_steps + 1) / (episode + 1), 1 / (1 - rules.gamma), _MOST_PATIENCE)
         if len(seeds):
             world[0] = seeds[episode]
         action, pair, total, step = RESET, (len(memory) - second) * n_actions, 0.0, 0
@@ -158,7 +161,7 @@ def play(
                 error = reward + rules.gamma * future - value
                 for tiling in range(n_tilings):
                     cell = memory[np.uintp(table + last_rows[tiling]), np.uintp(action)]
-                    update(cell, error, rules.rate, 1.0)
+                    update(cell, error, rules.rate, patience, 1.0)
             if terminated or truncated or step == rules.max_steps:
                 break
             for tiling in range(n_tilings):

@@ -16,6 +16,7 @@ from skconcepts.reinforcement._updates import Floats, Memory, update
 # The successor of a transition into a state that the log never left.
 DEAD_END = UNKNOWN
 _SWEEPS_A_CALL = 8
+_PATIENCE = 5.0
 
 
 class Transitions(NamedTuple):
@@ -172,5 +173,5 @@ def one_pass(
                 other = memory[successor, action]
                 future = max(future, other.value if other.visits > 0 else -np.inf)
             target = reward + (gamma * future if future > -np.inf else 0.0)
-            update(cell, target - cell.value, rate, min(left, 1.0))
+            update(cell, target - cell.value, rate, _PATIENCE, min(left, 1.0))
             left -= 1

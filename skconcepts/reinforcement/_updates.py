@@ -18,10 +18,9 @@ Integers = NDArray[np.intp]
 Memory = NDArray[np.void]
 
 CELL = np.dtype([(name, np.float64) for name in ("value", "visits", "reversals", "last_error")])
-ADAPTIVE = -1.0
 MAX_TABLE_CELLS = 2**26
-# The adaptive rate halves after this many reversals.
-_PATIENCE = 5.0
+# Asks for the adaptive rate.
+ADAPTIVE = 0.0
 
 
 def writable(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
@@ -51,15 +50,16 @@ def read_learning_rate(learning_rate: Any) -> float:
 
 
 @kernel
-def update(cell: Any, error: float, rate: float, weight: float) -> None:
+def update(cell: Any, error: float, rate: float, patience: float, weight: float) -> None:
     """Move a cell's value by a share of its error.
 
     The adaptive share falls only when the error changes sign (Kesten, 1958). It stays at 1 while a
-    value is still travelling, averages once only noise is left, and ignores the rewards' scale.
+    value is still travelling, averages once only noise is left, and ignores the rewards' scale. It
+    is halved after ``patience`` such reversals.
     """
     if rate == ADAPTIVE:
         cell.reversals += weight * (error * cell.last_error < 0)
         cell.last_error = error
-        rate = _PATIENCE / (_PATIENCE + cell.reversals)
+        rate = patience / (patience + cell.reversals)
     cell.value += weight * rate * error
     cell.visits += weight
