@@ -12,7 +12,7 @@ import numpy as np
 
 from skconcepts._core.jit import kernel, summing_kernel
 from skconcepts._core.levels import Codes
-from skconcepts.reinforcement._exploration import ANY_ALLOWED, any_above, first_best
+from skconcepts.reinforcement._exploration import ANY_ALLOWED, NO_LEAD, any_above, challenge
 from skconcepts.reinforcement._random import Stream, gamma, normal, uniform
 from skconcepts.reinforcement._updates import Floats
 
@@ -134,6 +134,7 @@ def choose(
         np.zeros(last),
     )
     for row in range(len(contexts)):
+        lead = NO_LEAD
         for arm in range(n_arms):
             mean, leverage = moments[arm, 0, last], 1 / moments[arm, 0, 0]
             for i in range(np.uintp(1), np.uintp(last)):
@@ -148,9 +149,10 @@ def choose(
             if strategy >= UCB and moments[arm, 0, 0] > 0:
                 widths[arm] = (scales[arm] if scale < 0 else scale) * reach * math.sqrt(leverage)
             indices[arm] = means[arm] + widths[arm]
-        chosen, best, tied = first_best(indices)
+            lead = challenge(lead, arm, indices[arm])
         for draw in range(n_draws):
             if strategy >= THOMPSON:
+                lead = NO_LEAD
                 for arm in range(n_arms):
                     if strategy == THOMPSON:
                         indices[arm] = means[arm] + widths[arm] * normal(stream)
@@ -159,7 +161,8 @@ def choose(
                         wins = moments[arm, 0, 0] * moments[arm, 0, last]
                         losses = moments[arm, 0, 0] - wins
                         indices[arm] = gamma(stream, 1 + wins) / gamma(stream, 1 + losses)
-                chosen, best, tied = first_best(indices)
+                    lead = challenge(lead, arm, indices[arm])
+            chosen, best, runner_up = lead
             if len(chances):
                 n_tied = 0
                 for arm in range(n_arms):
@@ -171,6 +174,6 @@ def choose(
             explore = epsilon > 0 and uniform(stream) < epsilon
             choices[row * n_draws + draw] = (
                 any_above(indices, ANY_ALLOWED if explore else best, stream)
-                if explore or tied
+                if explore or runner_up == best
                 else chosen
             )

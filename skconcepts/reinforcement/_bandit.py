@@ -285,10 +285,11 @@ class BanditAgent(Estimator):
             moments = _blank_moments(len(actions), contexts.shape[1])
             moments[old] = self._moments
             self.actions_, self._moments = actions, moments
-        weights = np.empty(0) if weights is None else writable(weights, np.float64)
-        self._binary &= _arms.add_rewards(
-            self._moments, arms.take(codes), contexts, rewards, weights
+        codes = (
+            codes if len(arms) == len(self.actions_) and (np.diff(arms) > 0).all() else arms[codes]
         )
+        weights = np.empty(0) if weights is None else writable(weights, np.float64)
+        self._binary &= _arms.add_rewards(self._moments, codes, contexts, rewards, weights)
         self._forget_derived()
         return self
 

@@ -9,18 +9,22 @@ from skconcepts.reinforcement._random import Stream, uniform
 from skconcepts.reinforcement._updates import Floats
 
 ANY_ALLOWED = -np.finfo(np.float64).max
+# The first action of the highest value so far, that value, and the next highest.
+Lead = tuple[int, float, float]
+NO_LEAD = (0, -np.inf, -np.inf)
 
 
 @kernel
-def first_best(values: Floats) -> tuple[int, float, bool]:
-    """Return the first action of the highest value, that value, and whether another has it."""
-    chosen, best, runner_up = 0, values[0], -np.inf
-    for action in range(1, len(values)):
-        value = values[np.uintp(action)]
-        runner_up = max(runner_up, min(best, value))
-        chosen = action if value > best else chosen
-        best = max(best, value)
-    return chosen, best, runner_up == best
+def challenge(lead: Lead, action: int, value: float) -> Lead:
+    """Take one more action's value into the lead."""
+    chosen, best, runner_up = lead
+    ahead = value > best
+    lesser = best if ahead else value
+    return (
+        action if ahead else chosen,
+        value if ahead else best,
+        lesser if lesser > runner_up else runner_up,
+    )
 
 
 @kernel

@@ -16,7 +16,7 @@ def sorted_codes(column: Column, name: str, *, keep_missing: bool) -> tuple[Code
     if isinstance(column, np.ndarray) and column.dtype.kind in "ib":
         low, high = int(column.min()), int(column.max())
         if high - low < len(column):
-            codes, values = distinct(column.astype(np.intp) - low, high - low + 1)
+            codes, values = distinct(np.subtract(column, low, dtype=np.intp), high - low + 1)
             return codes, (values + low).astype(column.dtype)
     if isinstance(column, pd.arrays.IntegerArray) and not keep_missing:
         # The actions of a log with truncated episodes.

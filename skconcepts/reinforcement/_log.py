@@ -105,7 +105,7 @@ def read_log(y: Any, states: Codes, weights: Floats | None) -> Log:
     terminated = writable(read_flags(table["terminated"], "y['terminated']"), bool)
     episodes, steps = _read_episodes(table["episode"]), _read_steps(table["step"])
     if not _is_sorted(episodes, steps, rows):
-        rows = rows[np.lexsort((steps[rows], episodes[rows]))]
+        rows = rows[_order_of_time(episodes[rows], steps[rows])]
     successors, firsts = np.full(n_rows, UNKNOWN), np.zeros(n_rows, bool)
     clash, n_links, n_gaps, n_ends = _link(
         rows, episodes, steps, states, actions, rewards, terminated, successors, firsts
@@ -127,6 +127,13 @@ def read_log(y: Any, states: Codes, weights: Floats | None) -> Log:
             stacklevel=2,
         )
     return Log(actions, labels, rewards, successors, rows, _starts(firsts.nonzero()[0], steps))
+
+
+def _order_of_time(episodes: NDArray[np.int64], steps: NDArray[np.int64]) -> Codes:
+    # One key sorts several times faster than two. Ranks keep it from overflowing.
+    episode_ranks, _ = sorted_codes(episodes, "", keep_missing=True)
+    step_ranks, distinct_steps = sorted_codes(steps, "", keep_missing=True)
+    return (episode_ranks * len(distinct_steps) + step_ranks).argsort()
 
 
 def _starts(firsts: Codes, steps: NDArray[np.int64]) -> Codes:
@@ -162,13 +169,13 @@ def _read_steps(column: Column) -> NDArray[np.int64]:
 
 @kernel
 def _is_sorted(episodes: NDArray[np.int64], steps: NDArray[np.int64], rows: Codes) -> bool:
-    in_order = True
     for position in range(1, len(rows)):
         row, last = rows[position], rows[position - 1]
-        in_order &= (episodes[row] > episodes[last]) | (
-            (episodes[row] == episodes[last]) & (steps[row] >= steps[last])
-        )
-    return in_order
+        if episodes[row] < episodes[last] or (
+            episodes[row] == episodes[last] and steps[row] < steps[last]
+        ):
+            return False
+    return True
 
 
 @kernel

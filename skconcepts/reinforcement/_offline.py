@@ -283,8 +283,8 @@ class QLearningAgent(Estimator):
                 new = Transitions(*map(np.concatenate, zip(old, new, strict=True)))
             merged = merge_equal(new, *shape)
             q_values, n_iter = solve(merged, shape, gamma, self.tol, self.max_iter, self.verbose)
-            counts, experience = np.zeros(shape), tuple(merged)
-            np.add.at(counts, (merged.states, merged.actions), merged.weights)
+            pairs, experience = merged.states * shape[1] + merged.actions, tuple(merged)
+            counts = np.bincount(pairs, merged.weights, q_values.size).reshape(shape)
 
         self.states_, self.actions_, self.bin_edges_ = table, actions, edges
         self.q_values_, self.counts_, self.n_iter_ = q_values, counts, n_iter

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from skconcepts._core.jit import kernel
 from skconcepts.reinforcement._exploration import (
     ANY_ALLOWED,
+    NO_LEAD,
     any_above,
-    first_best,
+    challenge,
     mean_allowed,
     softmax,
 )
@@ -127,21 +128,23 @@ def play(
             if second and uniform(agent) < 0.5:
                 table = second
             if not terminated:
+                lead = NO_LEAD
                 for other in range(n_actions):
-                    values[other] = _value(memory, rows, n_tilings, table, other)
+                    value = _value(memory, rows, n_tilings, table, other)
                     if mailbox is not None:
-                        values[other] = values[other] if mailbox.mask[other] else -np.inf
-                following, best, tied = first_best(values)
-                if best == -np.inf:
+                        value = value if mailbox.mask[other] else -np.inf
+                    values[other], lead = value, challenge(lead, other, value)
+                future = lead[1]
+                if future == -np.inf:
                     yield NO_ACTION
-                future = best
                 if second:
                     # One table picks the best action and the other values it; both guide.
-                    future = _value(memory, rows, n_tilings, second - table, following)
+                    future, lead = _value(memory, rows, n_tilings, second - table, lead[0]), NO_LEAD
                     for other in range(n_actions):
                         value = _value(memory, rows, n_tilings, second - table, other)
                         values[other] = (values[other] + value) / 2
-                    following, best, tied = first_best(values)
+                        lead = challenge(lead, other, values[other])
+                following, best, runner_up = lead
                 if rules.softmax:
                     following, expected = softmax(
                         values, rules.temperature, epsilon, uniform(agent)
@@ -149,7 +152,7 @@ def play(
                     future = expected if rules.algorithm == EXPECTED_SARSA else future
                 elif rules.algorithm != NO_LEARNING:
                     explore = uniform(agent) < epsilon
-                    if explore or tied:
+                    if explore or runner_up == best:
                         following = any_above(values, ANY_ALLOWED if explore else best, agent)
                     if rules.algorithm == EXPECTED_SARSA:
                         future += epsilon * (mean_allowed(values) - best)

@@ -11,7 +11,7 @@ from skconcepts._core.levels import Codes
 from skconcepts._core.progress import track
 from skconcepts.reinforcement._labels import distinct
 from skconcepts.reinforcement._log import TERMINAL, UNKNOWN, Log
-from skconcepts.reinforcement._updates import Floats, Memory, update
+from skconcepts.reinforcement._updates import Floats, Memory, update, writable
 
 # The successor of a transition into a state that the log never left.
 DEAD_END = UNKNOWN
@@ -32,13 +32,34 @@ class Transitions(NamedTuple):
 
 def transitions_of(log: Log, states: Codes, weights: Floats | None) -> tuple[Codes, Transitions]:
     """Return the rows that are transitions, in the order of time, and those transitions."""
-    rows = log.order[(log.successors != UNKNOWN).take(log.order)]
-    successors = np.append(states, TERMINAL).take(log.successors.take(rows))
-    weights = np.ones(len(rows)) if weights is None else weights.take(rows)
-    earnings = log.rewards.take(rows) * weights
-    return rows, Transitions(
-        states.take(rows), log.actions.take(rows), successors, weights, earnings
-    )
+    rows, *codes = np.empty((4, len(log.order)), np.intp)
+    sums = np.empty((2, len(log.order)))
+    weights = np.empty(0) if weights is None else writable(weights, np.float64)
+    given = (log.order, log.successors, states, log.actions, log.rewards, weights)
+    n_kept = _gather(*given, rows, Transitions(*codes, *sums))
+    return rows[:n_kept], Transitions(*(column[:n_kept] for column in (*codes, *sums)))
+
+
+@kernel
+def _gather(
+    order: Codes,
+    successors: Codes,
+    states: Codes,
+    actions: Codes,
+    rewards: Floats,
+    weights: Floats,
+    rows: Codes,
+    out: Transitions,
+) -> int:
+    n_kept = 0
+    for row in order:
+        successor, weight = successors[row], weights[row] if len(weights) else 1.0
+        if successor != UNKNOWN:
+            rows[n_kept], out.states[n_kept], out.actions[n_kept] = row, states[row], actions[row]
+            out.successors[n_kept] = TERMINAL if successor == TERMINAL else states[successor]
+            out.weights[n_kept], out.earnings[n_kept] = weight, weight * rewards[row]
+            n_kept += 1
+    return n_kept
 
 
 def merge_equal(transitions: Transitions, n_states: int, n_actions: int) -> Transitions:
