@@ -28,11 +28,13 @@ from skconcepts.reinforcement import _arms
 from skconcepts.reinforcement._labels import find_labels, merge_labels, sorted_codes
 from skconcepts.reinforcement._log import named_columns, rewards_alone
 from skconcepts.reinforcement._random import new_stream
+from skconcepts.reinforcement._states import forget_columns
 from skconcepts.reinforcement._updates import Floats, writable
 
 _NO_CONTEXT, _NO_CHANCES, _NO_CHOICES = np.empty((1, 0)), np.empty((0, 0)), np.empty(0, np.intp)
-# The draws behind the probabilities of one call, and the fewest for a row.
+# Thompson draws for one ``score``, and the fewest for a row.
 _DRAWS, _LEAST_DRAWS = 200_000, 16
+_LOGGED_DRAWS = 10_000
 
 
 class BanditAgent(Estimator):
@@ -49,7 +51,7 @@ class BanditAgent(Estimator):
         while all rewards are 0 or 1, else a normal one. "ucb" adds ``scale * sqrt(2 * log(t) / n)``
         to the mean of an action with ``n`` of ``t`` rewards. Ties are broken at random.
     contextual : bool, default=False
-        Whether each action's reward is a linear function of X, fitted by ridge regression. ``1 / n``
+        Whether each action's reward is a linear function of X, fitted by ridge regression. Doubt
         then grows with a context's distance from those seen, as in LinUCB. Otherwise X is ignored,
         and may be None.
     actions : list, optional
@@ -60,7 +62,7 @@ class BanditAgent(Estimator):
         The standard deviation of a reward, for "ucb" and normal "thompson": more means more
         exploration. "auto" estimates it for each action. With 1, "ucb" is UCB1.
     alpha : float, default=1.0
-        The ridge penalty. The intercept has none. Standardise X for one penalty to suit all columns.
+        The ridge penalty. The intercept has none. Standardise X, so that it suits all columns.
     initial_value : float, optional
         What an untried action is taken to be worth. By default it is tried before all others.
         A beta posterior starts uniform, and ignores this.
@@ -155,12 +157,12 @@ class BanditAgent(Estimator):
             return self.partial_fit(X, {"action": [action], "reward": [reward]})
         row = self._contexts(_as_row(context), reset=False) if self.contextual else _NO_CONTEXT
         check_length("context", len(row), 1)
-        models, alpha = self._models(), float(self.alpha)
+        models, alpha = self._models(), self._alpha
         self._binary &= _arms.add_reward(self._moments, models, arm, row, float(reward), alpha)
         return self
 
     def act(self, X: Any = None) -> Any:
-        """Choose an action, exploring, for each row of X; one action for one 1-D context or none."""
+        """Choose, exploring, for each row of X. No X, or one flat context, gives one action."""
         rows = _as_row(X)
         if not self.__sklearn_is_fitted__() and self.actions is not None:
             self._check_parameters()
@@ -187,7 +189,10 @@ class BanditAgent(Estimator):
         Log the chosen action's as its ``propensity``. For "thompson" it is a share of 10,000 draws.
         """
         rows = _as_row(X)
-        return self._each_row(self._chances(self._fitted_contexts(rows), 10_000), rows)
+        chances = self._chances(self._fitted_contexts(rows), _LOGGED_DRAWS)
+        if self.strategy == "thompson":  # an action that no draw chose may yet be taken
+            chances += (1 / chances.shape[1] - chances) / _LOGGED_DRAWS
+        return self._each_row(chances, rows)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Estimate the mean reward of ``act``, with learning stopped, from another policy's log.
@@ -266,7 +271,8 @@ class BanditAgent(Estimator):
                 actions = sorted_codes(column, "actions", keep_missing=False)[1]
             if len(actions) != len(column) or len(column) == 0:
                 raise ValueError(f"actions must be distinct labels; got {self.actions!r}.")
-        self._stream, self._binary = new_stream(self.random_state), True
+        self._stream = new_stream(self.random_state)
+        self._alpha, self._binary = float(self.alpha), True
         self.actions_, self._moments = actions, _blank_moments(len(actions), n_features)
         self._forget_derived()
 
@@ -279,8 +285,6 @@ class BanditAgent(Estimator):
             self._start(contexts.shape[1])
         arms = np.array([self._positions().get(label, -1) for label in labels.tolist()])
         if arms.min() < 0:
-            if len(self.actions_):
-                find_labels(self.actions_, labels)  # refuses "1" after 1
             old, arms, actions = merge_labels(self.actions_, labels, "y['action']")
             moments = _blank_moments(len(actions), contexts.shape[1])
             moments[old] = self._moments
@@ -290,6 +294,7 @@ class BanditAgent(Estimator):
         )
         weights = np.empty(0) if weights is None else writable(weights, np.float64)
         self._binary &= _arms.add_rewards(self._moments, codes, contexts, rewards, weights)
+        self._alpha = float(self.alpha)
         self._forget_derived()
         return self
 
@@ -298,8 +303,8 @@ class BanditAgent(Estimator):
         if X is None:
             if self.contextual:
                 raise ValueError("With contextual=True, every call needs a context; got None.")
-            for name in ("n_features_in_", "feature_names_in_") if reset else ():
-                vars(self).pop(name, None)
+            if reset:
+                forget_columns(self)
             return _NO_CONTEXT
         if reset or not self._is_plain(X):
             finite = bool(self.contextual)
@@ -314,7 +319,7 @@ class BanditAgent(Estimator):
             return _NO_CONTEXT
         if not reset and X.shape[1] != self._moments.shape[1] - 2:
             raise ValueError("contextual was False until now. Call fit to change it.")
-        check_dense_size(*X.shape, "Pass fewer rows at a time.")
+        check_dense_size(X.shape[0], X.shape[1], "Pass fewer rows at a time.")
         return writable(X if isinstance(X, np.ndarray) else X.toarray(), np.float64)
 
     def _is_plain(self, X: Any) -> bool:
@@ -351,7 +356,7 @@ class BanditAgent(Estimator):
     def _refit(self) -> Floats:
         models = np.zeros(self._moments.shape)
         for arm in range(len(models)):
-            _arms.refit(self._moments, models, arm, float(self.alpha))
+            _arms.refit(self._moments, models, arm, self._alpha)
         return models
 
     def _draw(self, contexts: Floats, n_draws: int) -> Codes:
@@ -372,7 +377,7 @@ class BanditAgent(Estimator):
             and settings[2] < 0
             and not self.contextual
         ):
-            return (_arms.BETA_THOMPSON, *settings[1:])
+            settings = (_arms.BETA_THOMPSON, *settings[1:])
         return settings
 
     def _chances(self, contexts: Floats, n_draws: int) -> Floats:

@@ -101,7 +101,7 @@ def _as_function(policy: Any) -> Callable[[Any, Any], Any] | None:
     if policy is None:
         return None
     if hasattr(policy, "act"):
-        return policy.act
+        return lambda observation, mask: policy.act(observation, *([] if mask is None else [mask]))
     if hasattr(policy, "predict"):
         return lambda observation, mask: policy.predict(np.array([flatten(observation)]))[0]
     if callable(policy):
@@ -185,7 +185,8 @@ def episodes_from_transitions(
     wanted = [*names, action, reward, *next_names, terminated]
     table = named_columns(transitions, wanted, "transitions")
     ended = read_flags(table[terminated], terminated)
-    n_rows, features = len(ended), {}
+    n_rows = len(ended)
+    features: dict[str, Column] = {}
     for name, next_name in zip(names, next_names, strict=True):
         features |= _both_states(
             name, table[name], take_rows(table[next_name], np.flatnonzero(~ended))
@@ -205,7 +206,9 @@ def episodes_from_transitions(
     y = {
         "episode": episodes,
         "step": np.arange(len(sources)) - is_first.nonzero()[0][episodes],
-        "action": pd.Series(np.where(is_last, None, actions[action_codes[sources]]), dtype=object),
+        "action": pd.Series(
+            np.where(is_last, np.array(None), actions[action_codes[sources]]), dtype=object
+        ),
         "reward": np.where(is_last, np.nan, as_numbers(table[reward], reward)[sources]),
         "terminated": ended[sources],
     }

@@ -33,7 +33,7 @@ def fitted_return(
     if (share := np.average(uncovered, weights=logged.weights)) > 0.5:
         warnings.warn(
             f"{share:.0%} of these steps are in states where they never take the policy's action, "
-            "so the score mostly describes the logged policy. Score more episodes, or fewer columns.",
+            "so the score mostly describes the logged policy. Score a larger log.",
             stacklevel=3,
         )
     kept = factors > 0

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import Column
-from skconcepts._core.levels import Codes, Vocabulary, as_levels, factorize
+from skconcepts._core.levels import Codes, Vocabulary, as_levels, check_kinds, factorize, kinds_of
 
 
 def sorted_codes(column: Column, name: str, *, keep_missing: bool) -> tuple[Codes, NDArray[Any]]:
@@ -63,6 +63,7 @@ def merge_labels(
     old: NDArray[Any], new: NDArray[Any], name: str
 ) -> tuple[Codes, Codes, NDArray[Any]]:
     """Return the positions of old and of new labels in their sorted union, and the union."""
+    check_kinds(kinds_of(old.astype(object)), new.astype(object), name)
     both = np.concatenate([old, new], dtype=None if old.dtype == new.dtype else object)
     codes, labels = sorted_codes(both, name, keep_missing=True)
     return codes[: len(old)], codes[len(old) :], labels

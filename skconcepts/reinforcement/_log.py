@@ -118,7 +118,8 @@ def read_log(y: Any, states: Codes, weights: Floats | None) -> Log:
         )
     if n_links == 0 and (n_gaps or n_ends == 0):
         raise ValueError(
-            f"The log has no usable transitions: no row is followed by its next step. {_WHOLE_EPISODES}"
+            "The log has no usable transitions: no row with an action is followed by its next "
+            f"step. {_WHOLE_EPISODES}"
         )
     if n_gaps > 1 + _TOLERATED_GAPS * (n_links + n_ends):
         warnings.warn(

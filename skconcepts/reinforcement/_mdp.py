@@ -118,7 +118,7 @@ def _read_states(states: Any, key: str, n_states: int) -> Integers:
 
 def _read_start(start: Any, terminal: NDArray[np.bool_]) -> Floats:
     if start is None:
-        chances = ~terminal / max((~terminal).sum(), 1)
+        chances: NDArray[Any] = ~terminal / max((~terminal).sum(), 1)
     elif np.ndim(start) == 0:
         chances = np.bincount(_read_states(start, "start", len(terminal)), minlength=len(terminal))
     else:

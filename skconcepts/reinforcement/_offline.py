@@ -30,6 +30,7 @@ from skconcepts.reinforcement._states import (
     apply_edges,
     choose_edges,
     index_states,
+    merge_states,
     read_states,
     requested_bins,
     stack_states,
@@ -70,10 +71,11 @@ class QLearningAgent(Estimator):
         For "td", the share of an error that an update removes. "auto" starts at 1 for each value,
         and falls as that value's errors change sign.
     n_bins : "auto", int, dict or None, default="auto"
-        Columns that hold fractions are cut into this many bins of equal weight; whole numbers and
-        other values are levels. "auto" chooses from the size of the log, and leaves alone columns
-        of at most 16 values and logs whose rows recur. A dict from column to a count, "auto" or
-        None settles those columns, whole numbers included. None bins nothing.
+        Columns that hold fractions are cut into this many bins of equal weight; other values are
+        levels. "auto" chooses the count from the size of the log. It leaves alone columns of at
+        most 16 values, and logs whose rows recur; and it bins whole numbers too if most rows of a
+        large log with several columns are unique. A dict from column to a count, "auto" or None
+        settles those columns, whole numbers included. None bins nothing.
     score_gamma : float, default=0.99
         The discount of ``score``. It is apart from ``gamma``, so that ``gamma`` can be tuned.
     tol : float, default=1e-9
@@ -133,6 +135,13 @@ class QLearningAgent(Estimator):
     array(['wait'], dtype=object)
     """
 
+    states_: NDArray[Any]
+    actions_: NDArray[Any]
+    bin_edges_: list[Floats | None]
+    # What ``partial_fit`` builds on: the merged transitions, or the memory of "td".
+    _experience: Any
+    _solver: str
+
     __metadata_request__fit: ClassVar = {"sample_weight": True}
     __metadata_request__partial_fit: ClassVar = {"sample_weight": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
@@ -191,7 +200,7 @@ class QLearningAgent(Estimator):
         return self.actions_.take(self._choices().take(self._find(columns)))
 
     def action_values(self, X: Any) -> Floats:
-        """Return Q-values of shape (n_rows, n_actions); NaN for untried actions and unknown states."""
+        """Return a row of Q-values for each state; NaN for untried actions and unknown states."""
         states = self._find(self._read(X))
         return np.where(states[:, None] < 0, np.nan, self.q_values_[states])
 
@@ -255,32 +264,28 @@ class QLearningAgent(Estimator):
             edges = choose_edges(columns, weights, self.n_bins, self._requested(), self._label)
         else:
             edges = self.bin_edges_
-            self._find(columns)  # refuses a column whose kind of value has changed
         states, found = index_states(apply_edges(columns, edges, self._label), self._label)
         log = read_log(y, states, weights)
         _, new = transitions_of(log, states, weights)
         table, actions = stack_states(found), log.action_labels
         if not reset:
-            both = [merge_labels(*pair, "X") for pair in zip(self.states_.T, found, strict=True)]
-            codes, found = index_states([np.append(old, added) for old, added, _ in both], str)
-            table = stack_states([part[2][c] for part, c in zip(both, found, strict=True)])
-            old_states, new_states = np.split(codes, [len(self.states_)])
+            old_states, new_states, table = merge_states(self.states_, table, self._label)
             old_actions, new_actions, actions = merge_labels(self.actions_, actions, "y['action']")
             new = _renumber(new, new_states, new_actions)
         shape = (len(table), len(actions))
         check_table_size(*shape, _TOO_MANY)
 
         if self.solver == "td":
-            memory = np.zeros(shape, CELL)
+            experience: Any = np.zeros(shape, CELL)
             if not reset:
-                memory[np.ix_(old_states, old_actions)] = self._experience
-            one_pass(memory, *new, gamma, rate)
-            counts, n_iter, experience = memory["visits"].copy(), 1, memory
-            q_values = np.where(counts > 0, memory["value"], np.nan)
+                experience[np.ix_(old_states, old_actions)] = self._experience
+            one_pass(experience, *new, gamma, rate)
+            counts, n_iter = experience["visits"].copy(), 1
+            q_values = np.where(counts > 0, experience["value"], np.nan)
         else:
             if not reset:
                 old = _renumber(Transitions(*self._experience), old_states, old_actions)
-                new = Transitions(*map(np.concatenate, zip(old, new, strict=True)))
+                new = Transitions._make(map(np.concatenate, zip(old, new, strict=True)))
             merged = merge_equal(new, *shape)
             q_values, n_iter = solve(merged, shape, gamma, self.tol, self.max_iter, self.verbose)
             pairs, experience = merged.states * shape[1] + merged.actions, tuple(merged)
@@ -308,7 +313,7 @@ class QLearningAgent(Estimator):
 
     def _find(self, columns: list[Column]) -> Codes:
         """Each row's position among the states that the log left, or -1."""
-        left = self._derive("left", lambda: np.append(self.counts_.any(axis=1).nonzero()[0], -1))
+        left = self._derive("left", lambda: np.append(np.flatnonzero(self.counts_.any(axis=1)), -1))
         finder = self._derive(
             "finder", lambda: StateFinder(self.states_[left[:-1]], self.bin_edges_, self._label)
         )

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skconcepts._core.base import Estimator
@@ -23,6 +22,7 @@ from skconcepts.reinforcement._collect import NO_ACTION_MESSAGE, sample_observat
 from skconcepts.reinforcement._environment import flatten
 from skconcepts.reinforcement._play import ALGORITHMS, Rules
 from skconcepts.reinforcement._runs import Seeds, World, open_world, run, seeds_of_rows
+from skconcepts.reinforcement._states import forget_columns
 from skconcepts.reinforcement._tiles import (
     cell_corners,
     check_bins,
@@ -68,7 +68,7 @@ class OnlineQLearningAgent(Estimator):
         - ``transitions``, of shape (n_states, n_actions, n_states), or sparse with a row for each
           state and action;
         - ``rewards``, of shape (n_states, n_actions) or (n_states, n_actions, n_states);
-        - ``start`` (optional), a state or a distribution; by default any state that is not terminal;
+        - ``start`` (optional), a state or a distribution; by default any state not terminal;
         - ``terminal`` (optional), the states that end an episode, as numbers or a mask;
         - ``action_mask`` (optional), of shape (n_states, n_actions).
     gamma : float, default=0.99
@@ -100,14 +100,15 @@ default="q_learning"
     initial_value : float, default=0.0
         The value of an untried action. A high one makes the agent try everything.
     n_bins : "auto", int or list of int, default="auto"
-        Cells for each continuous number of an observation. "auto" is 10, or fewer past four numbers.
+        Cells for each continuous number of an observation. "auto" is 10, or fewer past four.
     n_tilings : int, default=8
         Shifted copies of the grid over continuous numbers (tile coding). 1 gives plain bins.
     bounds : list of (low, high), optional
         The grid's range for each continuous number; values outside fall in the outer cells. By
         default the space's bounds or, where it has none, a range met by acting at random.
     max_steps : int, optional
-        Truncates episodes. By default the environment's time limit, or else 10,000; 1,000 for arrays.
+        Truncates episodes. By default the environment's time limit, or else 10,000 steps; for
+        arrays, 1,000.
     use_action_mask : bool, default=True
         Obey a Gymnasium environment's ``info["action_mask"]`` or ``action_masks()``.
     compiled : "auto" or bool, default="auto"
@@ -353,8 +354,8 @@ default="q_learning"
     def _read_seeds(self, X: Any, *, reset: bool) -> Seeds | None:
         if X is not None:
             return seeds_of_rows(validate_data(self, X, reset=reset, order="C"))
-        for name in ("n_features_in_", "feature_names_in_") if reset else ():
-            vars(self).pop(name, None)
+        if reset:
+            forget_columns(self)
         return None
 
     def _evaluate(self, X: Any) -> Floats:

@@ -49,7 +49,7 @@ class Rules(NamedTuple):
     temperature: float = 0.0
     epsilon: float = 0.0
     min_epsilon: float = 0.0
-    # The logarithm of epsilon drops by ``decay`` in each episode, and by ``fall`` over the whole run.
+    # The logarithm of epsilon drops by ``decay`` an episode, and by ``fall`` over the run.
     decay: float = 0.0
     fall: float = 0.0
 

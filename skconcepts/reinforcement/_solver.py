@@ -32,12 +32,12 @@ class Transitions(NamedTuple):
 
 def transitions_of(log: Log, states: Codes, weights: Floats | None) -> tuple[Codes, Transitions]:
     """Return the rows that are transitions, in the order of time, and those transitions."""
-    rows, *codes = np.empty((4, len(log.order)), np.intp)
-    sums = np.empty((2, len(log.order)))
+    rows = np.empty_like(log.order)
+    out = Transitions._make(np.empty(len(rows), dtype) for dtype in [np.intp] * 3 + [float] * 2)
     weights = np.empty(0) if weights is None else writable(weights, np.float64)
     given = (log.order, log.successors, states, log.actions, log.rewards, weights)
-    n_kept = _gather(*given, rows, Transitions(*codes, *sums))
-    return rows[:n_kept], Transitions(*(column[:n_kept] for column in (*codes, *sums)))
+    n_kept = _gather(*given, rows, out)
+    return rows[:n_kept], Transitions._make(column[:n_kept] for column in out)
 
 
 @kernel
@@ -71,8 +71,8 @@ def merge_equal(transitions: Transitions, n_states: int, n_actions: int) -> Tran
     keys += 2
     codes, found = distinct(keys, n_states * n_actions * (n_states + 2))
     pairs, successors = np.divmod(found, n_states + 2)
-    weights, earnings = (np.bincount(codes, part) for part in transitions[3:])
-    return Transitions(pairs // n_actions, pairs % n_actions, successors - 2, weights, earnings)
+    sums = [np.bincount(codes, part) for part in transitions[3:]]
+    return Transitions._make([*np.divmod(pairs, n_actions), successors - 2, *sums])
 
 
 def solve(
@@ -148,7 +148,7 @@ def _sweep(
     tol: float,
     n_sweeps: int,
 ) -> tuple[int, bool]:
-    """Back up every state in place, up and then down. Return the sweeps made, and if they settled."""
+    """Back up states in place, down and up by turns. Return the sweeps, and if they settled."""
     n_states = len(state_offsets) - 1
     for sweep in range(n_sweeps):
         change, size, worst, spreading = 0.0, 0.0, 0.0, False

@@ -14,7 +14,7 @@ from skconcepts._core.columns import Column
 from skconcepts._core.levels import Codes, Vocabulary, as_levels
 from skconcepts._core.tables import read_table
 from skconcepts._core.validation import check_dense_size, check_number
-from skconcepts.reinforcement._labels import distinct, sorted_codes
+from skconcepts.reinforcement._labels import distinct, merge_labels, sorted_codes
 from skconcepts.reinforcement._updates import Floats
 
 Edges = list[Floats | None]
@@ -23,14 +23,21 @@ Namer = Callable[[int], str]
 _FEW_VALUES = 16
 # Rows that recur this often, on average, are states as they stand.
 _RECURRENCE = 4
+_LARGE_LOG = 1_000
 
 
 def read_states(estimator: Any, X: Any, *, reset: bool) -> list[Column]:
     """Split X into columns. A sparse X, as one-hot encoders give, is made dense."""
     if sparse.issparse(X):
-        check_dense_size(*X.shape, "Pass states as ordinal codes and not one-hot.")
+        check_dense_size(X.shape[0], X.shape[1], "Pass states as ordinal codes and not one-hot.")
         X = X.toarray(order="F")
     return read_table(estimator, X, reset=reset)
+
+
+def forget_columns(estimator: Any) -> None:
+    """Drop what an earlier fit recorded of X, for a fit that has none."""
+    for name in ("n_features_in_", "feature_names_in_"):
+        vars(estimator).pop(name, None)
 
 
 def requested_bins(n_bins: Any, names: Sequence[Any]) -> dict[int, Any]:
@@ -58,12 +65,11 @@ def choose_edges(
         columns, weights = [column[weights > 0] for column in columns], weights[weights > 0]
     n_rows = len(columns[0]) if weights is None else np.maximum(weights, 1).sum()
     counts = {j: count for j, count in requested.items() if count}
-    chosen = n_bins if isinstance(n_bins, int | np.integer) else None
-    if n_bins is not None:
-        free = [j for j in range(len(columns)) if j not in requested]
-        fractional = [j for j in free if _is_continuous(columns[j], chosen or _FEW_VALUES)]
-        if fractional and (chosen or not _recur([columns[j] for j in free], n_rows)):
-            counts |= dict.fromkeys(fractional, n_bins)
+    free = {j: column for j, column in enumerate(columns) if j not in requested}
+    if n_bins == "auto":
+        counts |= dict.fromkeys(_measurements(free, n_rows), n_bins)
+    elif isinstance(n_bins, int | np.integer):
+        counts |= {j: n_bins for j, column in free.items() if _is_continuous(column, int(n_bins))}
     # The count at which a histogram's error falls fastest.
     automatic = max(round(n_rows ** (1 / (len(counts) + 2))), 2)
     counts = {j: automatic if count == "auto" else count for j, count in counts.items()}
@@ -106,6 +112,16 @@ def stack_states(columns: list[NDArray[Any]]) -> NDArray[Any]:
     """Join columns in one array, of objects unless they have one type."""
     alike = len({column.dtype for column in columns}) == 1
     return np.stack(columns, axis=1, dtype=None if alike else object)
+
+
+def merge_states(
+    old: NDArray[Any], new: NDArray[Any], namer: Namer
+) -> tuple[Codes, Codes, NDArray[Any]]:
+    """Return the positions of old and of new states in their sorted union, and the union."""
+    merged = [merge_labels(old[:, j], new[:, j], namer(j)) for j in range(old.shape[1])]
+    states, found = index_states([np.append(*codes) for *codes, _ in merged], namer)
+    table = stack_states([levels[codes] for (*_, levels), codes in zip(merged, found, strict=True)])
+    return states[: len(old)], states[len(old) :], table
 
 
 class StateFinder:
@@ -160,25 +176,41 @@ def _as_floats(column: Column, name: str) -> Floats:
         raise ValueError(f"{name} is binned, so it must hold numbers: {error}") from None
 
 
-def _is_continuous(column: Column, few: int) -> bool:
+def _is_continuous(column: Column, few: int, *, whole_too: bool = False) -> bool:
     """Tell whether a column holds fractions, and more than a few values."""
-    if column.dtype.kind != "f":
-        kinds = ("floating", "mixed-integer-float", "decimal")
-        if column.dtype != object or pd.api.types.infer_dtype(column) not in kinds:
+    if column.dtype.kind not in ("fiu" if whole_too else "f"):
+        kinds = ["floating", "mixed-integer-float", "decimal"] + ["integer"] * whole_too
+        if (
+            column.dtype != object
+            or pd.api.types.infer_dtype(column[~pd.isna(column)]) not in kinds
+        ):
             return False
-    values = _as_floats(column, "")
-    for part in (values[:1000], values):  # the first rows usually settle it
-        part = part[np.isfinite(part)]
-        if (part != part.round()).any() and len(pd.unique(part)) > few:
+    for part in (column[:1000], column):  # the first rows usually settle it
+        values = _as_floats(part, "")
+        values = values[np.isfinite(values)]
+        if (whole_too or (values != values.round()).any()) and len(pd.unique(values)) > few:
             return True
     return False
 
 
-def _recur(columns: list[Column], n_rows: float) -> bool:
-    for column in columns:
-        if column.dtype.kind == "f" and _RECURRENCE * len(pd.unique(column)) > n_rows:
-            return False
-    return _RECURRENCE * len(index_states(columns, str)[1][0]) <= n_rows
+def _measurements(columns: dict[int, Column], n_rows: float) -> list[int]:
+    """Find the columns that must be binned for states to recur."""
+    fractional = [j for j, column in columns.items() if _is_continuous(column, _FEW_VALUES)]
+    # One column usually shows that rows do not recur, which saves comparing them all.
+    tables = [[columns[j] for j in fractional[:1]], list(columns.values())]
+    if fractional and all(_count_distinct(table) * _RECURRENCE <= n_rows for table in tables):
+        return []
+    rest = {j: column for j, column in columns.items() if j not in fractional}
+    # Whole numbers are usually ids or coordinates, but ages and prices make each row unique.
+    if n_rows >= _LARGE_LOG and len(columns) > 1:
+        whole = [j for j in rest if _is_continuous(rest[j], _FEW_VALUES, whole_too=True)]
+        if whole and 2 * _count_distinct(list(rest.values())) > n_rows:
+            return fractional + whole
+    return fractional
+
+
+def _count_distinct(columns: list[Column]) -> int:
+    return len(pd.DataFrame(dict(enumerate(columns)), copy=False).drop_duplicates())
 
 
 def _quantiles(values: Floats, weights: Floats | None, n_bins: int) -> Floats:

@@ -66,7 +66,7 @@ def make_grid(
 
 def count_cells(grid: Floats) -> int:
     """Count the cells of one tiling."""
-    return math.prod(map(int, grid[:, CELLS]))
+    return int(min(math.prod(grid[:, CELLS].tolist()), 1e300))
 
 
 def _usable_bounds(declared: Floats, seen: Floats) -> Floats:

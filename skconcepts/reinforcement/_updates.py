@@ -1,7 +1,7 @@
 """The temporal-difference update, which learning from a log and learning online share.
 
-A *memory* holds a ``CELL`` for each row and action. A state is one row, or under tile coding several, whose
-values are averaged.
+A *memory* holds a ``CELL`` for each row and action. A state is one row, or under tile coding
+several, whose values are averaged.
 """
 
 from typing import Any
@@ -24,7 +24,7 @@ ADAPTIVE = 0.0
 
 
 def writable(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
-    """Fix an array's type for a kernel. A read-only one, as pandas gives, would compile it again."""
+    """Fix an array's type for a kernel, which a read-only array would compile again."""
     return array.astype(dtype, order="C", copy=not array.flags.writeable)
 
 
@@ -32,7 +32,7 @@ def check_table_size(n_states: int, n_actions: int, way_out: str) -> None:
     """Refuse a table of values past the documented limit, before it is allocated."""
     if n_states * n_actions > MAX_TABLE_CELLS:
         raise ValueError(
-            f"A table of {n_states:,} states and {n_actions:,} actions passes the limit of "
+            f"A table of {n_states:,.12g} states and {n_actions:,} actions passes the limit of "
             f"{MAX_TABLE_CELLS:,} cells. {way_out}"
         )
 

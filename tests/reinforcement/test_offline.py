@@ -254,3 +254,14 @@ def test_a_log_of_continuous_states_balances_the_pole():
     agent = QLearningAgent().fit(*collect_episodes("CartPole-v1", 1_500, random_state=0))
     _, played = collect_episodes("CartPole-v1", 5, policy=agent, random_state=1)
     assert played["reward"].sum() / 5 > 100  # random play gets 22
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, np.ndarray.tolist])
+def test_whole_numbers_that_make_rows_unique_are_measurements(container):
+    rng = np.random.default_rng(0)
+    people, new = rng.integers([18, 10_000], [80, 90_000], size=(2, 3_000, 2))
+    y = pd.DataFrame({"episode": range(3_000), "step": 0, "action": rng.integers(2, size=3_000)})
+    y = y.assign(reward=y["action"] == (people[:, 0] > 50), terminated=True)
+    agent = QLearningAgent().fit(container(people), y)
+    assert (agent.predict(container(new)) == (new[:, 0] > 50)).mean() > 0.9
+    assert QLearningAgent().fit(people % 20, y).bin_edges_ == [None, None]

@@ -310,6 +310,7 @@ class Lost(Guess):
         (42, "Gymnasium id"),
         (Guess(spaces.Text(3), len), "observations must be"),
         (Guess(spaces.MultiDiscrete([100] * 6), len), "passes the limit"),
+        (Guess(spaces.Box(0, 255, (84, 84), np.uint8), len), "passes the limit"),
         (Lost(spaces.Discrete(2), (2, 0.0)), "observation 2"),
         (Lost(spaces.Discrete(2), (1, np.nan)), "reward nan"),
         (LOOP | {"transitions": [[[0.5]]]}, "state 0 by action 0"),
