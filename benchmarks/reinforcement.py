@@ -23,7 +23,15 @@ from skconcepts.reinforcement import (
 
 GAMMA = 0.99
 TOYS = ("Taxi-v4", "FrozenLake-v1", "CliffWalking-v1")
-STEPPED = ("CartPole-v1", "MountainCar-v0", "Blackjack-v1", "Acrobot-v1")
+# Episodes to step. The last two are forced off the compiled path.
+STEPPED = {
+    "CartPole-v1": 600,
+    "MountainCar-v0": 250,
+    "Blackjack-v1": 10_000,
+    "Acrobot-v1": 50,
+    "FrozenLake-v1": 3_000,
+    "Taxi-v4": 250,
+}
 CONTAINERS = {
     "pandas": lambda X, y: (pd.DataFrame(X, columns=["state"]), y),
     "NumPy": lambda X, y: (X, y.to_numpy(float, na_value=np.nan)),
@@ -45,8 +53,7 @@ def cases(options):
     for name in TOYS:
         yield f"target: steps a second and policy value, {name}", partial(compiled, name)
     for name in STEPPED:
-        prefix = "target: " * (name != "Acrobot-v1")
-        yield f"{prefix}cost beside bare env.step, {name}", partial(stepped, name)
+        yield f"target: cost beside bare env.step, {name}", partial(stepped, name)
     yield "target: mean return, CartPole-v1", cart_pole
     yield f"target: fit a log, {size_name(large)}, pandas", partial(fit_log, large, "pandas")
     yield "target: rank correlation of score with true value, FrozenLake-v1", ranking
@@ -149,8 +156,8 @@ class Recorder(gym.Wrapper):
 
 def stepped(name):
     """The peer only replays the calls that ``fit`` makes, so a ratio of 0.77x is 1.3x its cost."""
-    n_episodes = {"CartPole-v1": 600, "Blackjack-v1": 10_000, "Acrobot-v1": 50}.get(name, 250)
-    agent, episodes = OnlineQLearningAgent(name, n_episodes=n_episodes, random_state=0), []
+    agent = OnlineQLearningAgent(name, n_episodes=STEPPED[name], compiled=False, random_state=0)
+    episodes = []
     clone(agent).set_params(env=lambda: Recorder(gym.make(name), episodes)).fit()
 
     def replay():

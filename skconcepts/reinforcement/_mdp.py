@@ -13,8 +13,10 @@ from skconcepts._core.ragged import Ragged
 from skconcepts.reinforcement._updates import Floats, Integers
 
 _KEYS = ("transitions", "rewards", "start", "terminal", "action_mask")
+# An outcome is drawn if a uniform number is at least ``low`` and below ``high``.
 _OUTCOME = np.dtype(
-    [("cumulative", "f8"), ("reward", "f8"), ("successor", "u8"), ("terminated", "?")], align=True
+    [("low", "f8"), ("high", "f8"), ("reward", "f8"), ("successor", "u4"), ("terminated", "?")],
+    align=True,
 )
 
 
@@ -33,9 +35,9 @@ class MDP(NamedTuple):
 def find_outcome(outcomes: NDArray[np.void], first: int, last: int, draw: float) -> Any:
     """Return the outcome of a uniform draw, searching from where equal chances would put it."""
     found = first + int(draw * (last - first + 1))
-    while (found > first) & (draw < outcomes[np.uintp(max(found - 1, 0))].cumulative):
+    while draw < outcomes[np.uintp(found)].low:
         found -= 1
-    while (found < last) & (draw >= outcomes[np.uintp(found)].cumulative):
+    while draw >= outcomes[np.uintp(found)].high:
         found += 1
     return outcomes[np.uintp(found)]
 
@@ -161,7 +163,10 @@ def _assemble(
         np.append(chances[kept], start[starts]).cumsum(), lengths
     )
     outcomes = np.zeros(len(running), _OUTCOME)
-    outcomes["cumulative"] = running - np.append(0, running)[offsets[:-1]].repeat(lengths)
+    before = np.append(0, running)
+    origins = before[offsets[:-1]].repeat(lengths)
+    outcomes["low"], outcomes["high"] = before[:-1] - origins, running - origins
+    outcomes["high"][offsets[1:] - 1] = np.inf  # so that rounding cannot pass a pair's last
     outcomes["successor"] = np.append(successors[kept], starts)
     outcomes["reward"][: -len(starts)] = rewards[kept]
     outcomes["terminated"][: -len(starts)] = terminated[kept]
