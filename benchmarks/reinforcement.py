@@ -25,11 +25,11 @@ GAMMA = 0.99
 TOYS = ("Taxi-v4", "FrozenLake-v1", "CliffWalking-v1")
 # Episodes to step. The last two are forced off the compiled path.
 STEPPED = {
-    "CartPole-v1": 600,
-    "MountainCar-v0": 250,
-    "Blackjack-v1": 10_000,
-    "Acrobot-v1": 50,
-    "FrozenLake-v1": 3_000,
+    "CartPole-v1": 200,
+    "MountainCar-v0": 100,
+    "Blackjack-v1": 3_000,
+    "Acrobot-v1": 20,
+    "FrozenLake-v1": 1_000,
     "Taxi-v4": 250,
 }
 CONTAINERS = {

@@ -13,10 +13,10 @@ from skconcepts._core.ragged import Ragged
 from skconcepts.reinforcement._updates import Floats, Integers
 
 _KEYS = ("transitions", "rewards", "start", "terminal", "action_mask")
-# An outcome is drawn if a uniform number is at least ``low`` and below ``high``.
+# An outcome is drawn if a uniform number is at least ``low`` and below ``high``. The wide flag
+# stands in for ``align=True``, with which NumPy 1 cannot read a kernel that NumPy 2 cached.
 _OUTCOME = np.dtype(
-    [("low", "f8"), ("high", "f8"), ("reward", "f8"), ("successor", "u4"), ("terminated", "?")],
-    align=True,
+    [("low", "f8"), ("high", "f8"), ("reward", "f8"), ("successor", "u4"), ("terminated", "u4")]
 )
 
 

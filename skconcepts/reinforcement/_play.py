@@ -121,7 +121,7 @@ def play(
                 if last > first:
                     outcome = find_outcome(mdp.outcomes, first, last, uniform(world))
                 state, reward = np.intp(outcome.successor), outcome.reward
-                rows[0], terminated, truncated = state, outcome.terminated, False
+                rows[0], terminated, truncated = state, outcome.terminated != 0, False
             total += reward
 
             table, following, future = 0, 0, 0.0

@@ -113,7 +113,7 @@ def run(
 
 
 def _dead_ends(mdp: MDP) -> str:
-    entered = np.unique(mdp.outcomes["successor"][~mdp.outcomes["terminated"]])
+    entered = np.unique(mdp.outcomes["successor"][mdp.outcomes["terminated"] == 0])
     return f"state {entered[~mdp.allowed[entered].any(axis=1)][0]}"
 
 
