@@ -3,6 +3,7 @@
 from skconcepts.plotting._boxes import BoxIoUDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
 from skconcepts.plotting._matches import MatchScoreDisplay
+from skconcepts.plotting._reinforcement import PolicyDisplay, ReturnCurveDisplay
 from skconcepts.plotting._roc import RocIntervalDisplay
 from skconcepts.plotting._sequence import (
     DecodedStatesDisplay,
@@ -15,6 +16,8 @@ __all__ = [
     "DecodedStatesDisplay",
     "LevelEffectDisplay",
     "MatchScoreDisplay",
+    "PolicyDisplay",
+    "ReturnCurveDisplay",
     "RocIntervalDisplay",
     "StateDiagramDisplay",
     "TransitionMatrixDisplay",
