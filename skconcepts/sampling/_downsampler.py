@@ -272,11 +272,7 @@ def _check_finite(estimator: Any, X: Any) -> None:
     tags = get_tags(estimator)
     # A Pipeline's tags, and so those of anything around one, do not tell what it accepts.
     parts = [estimator, *estimator.get_params().values()]
-    if (
-        tags.input_tags.allow_nan
-        or tags.no_validation
-        or any(isinstance(p, Pipeline) for p in parts)
-    ):
+    if tags.input_tags.allow_nan or any(isinstance(p, Pipeline) for p in parts):
         return
     values = X.tocsr().data if sparse.issparse(X) else np.asarray(X)
     if values.dtype.kind == "f":

@@ -208,7 +208,7 @@ def test_epsilon_decays_by_its_factor_to_its_floor():
             lambda o: o["b"] * np.sign(o["a"][0]),
         ),
     ],
-    ids=str,
+    ids=lambda value: getattr(value, "__name__", str(value)),
 )
 def test_each_kind_of_observation_is_learned(space, answer):
     agent = learn(Guess(space, answer, spaces.Discrete(3, start=-1)), n_episodes=2_000)
