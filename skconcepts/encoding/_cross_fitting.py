@@ -64,7 +64,8 @@ class Folds:
             for fold in range(self.n_folds):  # in place: this table can outgrow the output
                 rest = Tally(tally.weights - weights[fold], tally.sums - sums[:, fold])
                 sums[:, fold] = rest.shrunk_means(smooth, self.priors[:, fold, None])
-                weights[fold] = rest.weights * self.scales[fold]
+                if counts is not None:
+                    weights[fold] = rest.weights * self.scales[fold]
             means, seen, cell_blocks = held.sums, held.weights, self._cells(codes, n_levels)
         else:  # most cells are empty, so number only the others
             cells, occupied = pd.factorize(pair_codes(self.fold_of_row, codes, n_levels))
