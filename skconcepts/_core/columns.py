@@ -144,9 +144,8 @@ def _unmask(values: Any) -> Any:
 def _from_list(cells: Collection[Any]) -> NDArray[Any]:
     # NumPy's own choice of type would turn 1 beside "a" into "1", or round a large integer.
     first = type(next(iter(cells), None))
-    if (first in (bool, int, float) or issubclass(first, np.integer | np.floating)) and set(
-        map(type, cells)
-    ) == {first}:
+    is_number = first in (bool, int, float) or issubclass(first, np.integer | np.floating)
+    if is_number and set(map(type, cells)) == {first}:
         with suppress(OverflowError):
             return _from_numpy(np.fromiter(cells, first, len(cells)))
     return object_array(cells)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba import extending, types
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -14,6 +15,14 @@ def kernel(function: Callable[..., Any]) -> Any:
 def summing_kernel(function: Callable[..., Any]) -> Any:
     """Like ``kernel``, but sums may be reordered so that they vectorise. NaN stays NaN."""
     return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _bit_counter(typing_context: Any, bits: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+# For kernels: the number of ones in a 64-bit word, in one instruction.
+count_bits: Any = extending.intrinsic(_bit_counter)
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:

@@ -8,6 +8,7 @@ first, so that Python sees each distinct value once.
 import datetime as dt
 import unicodedata
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from itertools import repeat
@@ -199,6 +200,17 @@ def level_order(levels: Levels) -> Codes:
 def sort_levels(levels: Levels) -> Levels:
     """Sort levels, with missing last."""
     return levels[level_order(levels)]
+
+
+def narrow(levels: Levels) -> NDArray[Any]:
+    """Give numbers a NumPy type, if that changes none of them."""
+    cells = levels.tolist()
+    if (kinds := set(map(type, cells))) <= {int, float}:
+        with suppress(OverflowError):
+            numbers = levels.astype(np.float64 if float in kinds else np.int64)
+            if numbers.tolist() == cells:
+                return numbers
+    return levels
 
 
 def kinds_of(levels: Levels) -> list[str]:

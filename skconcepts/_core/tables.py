@@ -30,6 +30,12 @@ def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
         validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
+def forget_columns(estimator: Any) -> None:
+    """Drop what an earlier fit recorded of X, for a fit that has none."""
+    for name in ("n_features_in_", "feature_names_in_"):
+        vars(estimator).pop(name, None)
+
+
 def column_label(estimator: Any, position: int) -> str:
     """Name a column in an error message."""
     names = getattr(estimator, "feature_names_in_", None)

@@ -6,7 +6,7 @@ A box is a row of left, top, right, bottom and area.
 import numpy as np
 from numpy.typing import NDArray
 
-from skconcepts._core.jit import kernel
+from skconcepts._core.jit import count_bits, kernel
 
 Floats = NDArray[np.float64]
 
@@ -65,20 +65,10 @@ def fill_pairwise(first: Floats, sides: Floats, generalized: bool, out: Floats) 
 
 
 @kernel
-def _count_bits(word: np.uint64) -> np.uint64:
-    # The compiler knows this idiom, and emits one instruction.
-    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    twos = np.uint64(0x3333333333333333)
-    word = (word & twos) + ((word >> np.uint64(2)) & twos)
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
-
-
-@kernel
-def _count_shared(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> np.uint64:
-    total = np.uint64(0)
+def _count_shared(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> int:
+    total = 0
     for at in range(len(first)):
-        total += _count_bits(first[at] & second[at])
+        total += count_bits(first[at] & second[at])
     return total
 
 

@@ -8,7 +8,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import Column
-from skconcepts._core.levels import Codes, Vocabulary, as_levels, check_kinds, factorize, kinds_of
+from skconcepts._core.levels import (
+    Codes,
+    Vocabulary,
+    as_levels,
+    check_kinds,
+    factorize,
+    kinds_of,
+    narrow,
+)
 
 
 def sorted_codes(column: Column, name: str, *, keep_missing: bool) -> tuple[Codes, NDArray[Any]]:
@@ -35,14 +43,6 @@ def sorted_codes(column: Column, name: str, *, keep_missing: bool) -> tuple[Code
     if not keep_missing:
         ranks[n_present:], order = -1, order[:n_present]
     return ranks.take(codes), narrow(levels[order])
-
-
-def narrow(levels: NDArray[Any]) -> NDArray[Any]:
-    """Give levels that are all numbers their NumPy type, if that loses nothing."""
-    cells = levels.tolist()
-    if cells and set(map(type, cells)) <= {int, float} and np.array(cells).tolist() == cells:
-        return np.array(cells)
-    return levels
 
 
 def distinct(keys: NDArray[np.intp], n_keys: int) -> tuple[Codes, NDArray[np.intp]]:

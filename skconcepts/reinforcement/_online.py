@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import as_numbers
 from skconcepts._core.progress import check_verbose
+from skconcepts._core.tables import forget_columns
 from skconcepts._core.validation import (
     check_flag,
     check_number,
@@ -22,7 +23,6 @@ from skconcepts.reinforcement._collect import NO_ACTION_MESSAGE, sample_observat
 from skconcepts.reinforcement._environment import flatten
 from skconcepts.reinforcement._play import ALGORITHMS, Rules
 from skconcepts.reinforcement._runs import Seeds, World, open_world, run, seeds_of_rows
-from skconcepts.reinforcement._states import forget_columns
 from skconcepts.reinforcement._tiles import (
     cell_corners,
     check_bins,

@@ -34,12 +34,6 @@ def read_states(estimator: Any, X: Any, *, reset: bool) -> list[Column]:
     return read_table(estimator, X, reset=reset)
 
 
-def forget_columns(estimator: Any) -> None:
-    """Drop what an earlier fit recorded of X, for a fit that has none."""
-    for name in ("n_features_in_", "feature_names_in_"):
-        vars(estimator).pop(name, None)
-
-
 def requested_bins(n_bins: Any, names: Sequence[Any]) -> dict[int, Any]:
     """Validate ``n_bins``, and return the counts that a dict asks for, by position."""
     if not isinstance(n_bins, Mapping):

@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import as_column, as_numbers
-from skconcepts._core.levels import Codes, factorize
+from skconcepts._core.levels import Codes, factorize, narrow
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.validation import check_weights
-from skconcepts.sequence._input import GAP, Floats, count_flagged, narrow
+from skconcepts.sequence._input import GAP, Floats, count_flagged
 
 # Longer n-grams than any data can support; the limit keeps a slip from filling the memory.
 MAX_ORDER = 100

@@ -3,7 +3,6 @@
 import unicodedata
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from operator import attrgetter
@@ -14,7 +13,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils.validation import validate_data
 
 from skconcepts._core.columns import Column, as_column, object_array, split_columns
 from skconcepts._core.levels import (
@@ -25,8 +23,10 @@ from skconcepts._core.levels import (
     as_levels,
     factorize,
     level_order,
+    narrow,
 )
 from skconcepts._core.ragged import Ragged
+from skconcepts._core.tables import check_columns, forget_columns
 from skconcepts._core.targets import encode_labels
 
 Floats = NDArray[np.float64]
@@ -65,17 +65,6 @@ def sort_symbols(levels: Levels) -> tuple[NDArray[Any], Codes]:
     """Return the levels in an order that no data decides, and where each one went."""
     order = level_order(levels)
     return narrow(levels[order]), order.argsort()
-
-
-def narrow(levels: Levels) -> NDArray[Any]:
-    """Give numbers a NumPy type, if that changes none of them."""
-    cells = levels.tolist()
-    if (kinds := set(map(type, cells))) <= {int, float}:
-        with suppress(OverflowError):
-            numbers = levels.astype(np.float64 if float in kinds else np.int64)
-            if numbers.tolist() == cells:
-                return numbers
-    return levels
 
 
 def make_vocabulary(symbols: NDArray[Any]) -> Vocabulary:
@@ -159,10 +148,9 @@ def unwrap(X: Any, name: str = "X", *, text_column: bool = False) -> tuple[Any, 
 def check_width(estimator: Any, X: Any, is_table: bool, *, reset: bool) -> None:
     """Record or check a table's columns. A list of sequences has none."""
     if is_table:
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        check_columns(estimator, X, reset=reset)
     elif reset:
-        for attribute in ("n_features_in_", "feature_names_in_"):
-            vars(estimator).pop(attribute, None)
+        forget_columns(estimator)
 
 
 def read_symbols(estimator: Any, X: Any, known: NDArray[Any] | None, *, reset: bool) -> Symbols:

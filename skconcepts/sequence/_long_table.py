@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import as_column, object_array
-from skconcepts._core.levels import factorize
+from skconcepts._core.levels import factorize, narrow
 from skconcepts._core.ragged import Ragged
-from skconcepts.sequence._input import narrow, sort_symbols, split_rows
+from skconcepts.sequence._input import sort_symbols, split_rows
 
 
 def to_sequences(

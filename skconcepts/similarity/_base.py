@@ -4,11 +4,12 @@ from typing import Any
 
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
 from skconcepts._core.progress import check_verbose
 from skconcepts._core.ragged import Ragged
+from skconcepts._core.tables import check_columns, forget_columns
 from skconcepts._core.threads import count_threads
 from skconcepts._core.tokens import TokenRule
 from skconcepts.similarity._index import Run, SetIndex
@@ -48,18 +49,17 @@ class SetTransformer(TransformerMixin, Estimator):
         if reset:
             rows = read_rows(X)
             self.input_kind_ = rows.kind
-            for name in ("n_features_in_", "feature_names_in_"):
-                self.__dict__.pop(name, None)
+            forget_columns(self)
             if rows.kind == MATRIX:
-                validate_data(self, X, skip_check_array=True)
+                check_columns(self, X, reset=True)
             return rows
         kind = getattr(self, "input_kind_", None)
         if kind == MATRIX and hasattr(X, "columns"):  # wrong names explain any other fault
-            validate_data(self, X, reset=False, skip_check_array=True)
+            check_columns(self, X, reset=False)
             return read_rows(X, kind)
         rows = read_rows(X, kind)
         if kind == MATRIX:
-            validate_data(self, rows.data, reset=False, skip_check_array=True)
+            check_columns(self, rows.data, reset=False)
         return rows
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from skconcepts._core.columns import Column, as_column, as_numbers, object_array
 from skconcepts._core.levels import Codes, Levels, check_kinds, factorize, kinds_of
-from skconcepts._core.tables import column_label, read_table
+from skconcepts._core.tables import column_label, forget_columns, read_table
 from skconcepts.similarity._sets import Floats, Indices
 
 TEXT_FIELD, MEASUREMENT = "text", "measurement"
@@ -105,7 +105,7 @@ def read_fields(estimator: Any, X: Any, *, reset: bool) -> list[Field]:
     if columns is None or (not reset and estimator.n_features_in_ != 1):
         columns = read_table(estimator, X, reset=reset)
     elif reset:
-        vars(estimator).pop("feature_names_in_", None)
+        forget_columns(estimator)
         estimator.n_features_in_ = 1
     return [Field(*factorize(c, column_label(estimator, at))) for at, c in enumerate(columns)]
 

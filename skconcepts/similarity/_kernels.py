@@ -9,10 +9,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import extending, types
 from numpy.typing import NDArray
 
-from skconcepts._core.jit import kernel
+from skconcepts._core.jit import count_bits, kernel
 
 Array = NDArray[Any]
 JACCARD, DICE, COSINE, OVERLAP = range(4)
@@ -22,13 +21,6 @@ SLACK = 1 - 1e-9
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
 # An unsigned index spares the test for a negative one.
 _at = np.uintp
-
-
-def _bit_counter(typing_context: Any, bits: Any) -> Any:
-    return types.int64(types.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
-
-
-_count_bits: Any = extending.intrinsic(_bit_counter)
 
 
 @kernel
@@ -87,7 +79,7 @@ def _add_shared(members: Array, start: int, stop: int, index: Any, shared: Array
             if entry + 1 == stop or members[entry + 1] >> 6 != token >> 6:
                 word = _at(token >> 6)
                 for row in range(len(shared)):
-                    shared[row] += np.int32(_count_bits(masks[word, row] & mask))
+                    shared[row] += np.int32(count_bits(masks[word, row] & mask))
                 mask = _ZERO
         elif token < len(starts) - 1:
             weight = weights[token]
@@ -180,11 +172,11 @@ def search_postings(
                 row = _at(position if visit_all else touched[_at(position)])
                 shared, bits = tally[row], masks[0, row] & mask
                 shared = shared if shared > 0 else 0.0
-                most, row_size = shared + _count_bits(bits) * heaviest, row_sizes[row]
+                most, row_size = shared + count_bits(bits) * heaviest, row_sizes[row]
                 if _falls_short(metric, most, size, row_size, floor * SLACK):
                     continue
                 while bits:
-                    shared += weights[_count_bits(~bits & bits - _ONE)]
+                    shared += weights[count_bits(~bits & bits - _ONE)]
                     bits &= bits - _ONE
                 score = _similarity(metric, shared, size, row_size)
                 found = np.int64(row)
@@ -294,7 +286,7 @@ def search_prefixes(
             start = _bisect(holders, row_sizes, starts[token], starts[token + 1], smallest)
             stop = _bisect(holders, row_sizes, start, starts[token + 1], largest / SLACK)
             for posting in range(start, stop):
-                if _count_bits(posted_signatures[_at(posting)] ^ signature) > allowed:
+                if count_bits(posted_signatures[_at(posting)] ^ signature) > allowed:
                     continue
                 row = holders[posting]
                 if self_join and row >= query:
