@@ -5,14 +5,17 @@ Import what you need from a subpackage, such as ``skconcepts.encoding``. Importi
 """
 
 import importlib
+import importlib.util
 import pkgutil
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["all_estimators"]
 
 
 def all_estimators() -> list[tuple[str, type]]:
     """List every public estimator as ``(name, class)``, sorted by name.
+
+    Those that need an extra which is not installed are left out.
 
     Examples
     --------
@@ -20,7 +23,7 @@ def all_estimators() -> list[tuple[str, type]]:
     >>> "TargetEncoder" in dict(all_estimators())
     True
     """
-    from sklearn.base import BaseEstimator
+    from skconcepts._core.base import Estimator
 
     found = {}
     for subpackage in pkgutil.iter_modules(__path__):
@@ -29,6 +32,7 @@ def all_estimators() -> list[tuple[str, type]]:
         module = importlib.import_module(f"{__name__}.{subpackage.name}")
         for name in module.__all__:
             member = getattr(module, name)
-            if isinstance(member, type) and issubclass(member, BaseEstimator):
+            is_estimator = isinstance(member, type) and issubclass(member, Estimator)
+            if is_estimator and all(map(importlib.util.find_spec, member._needs)):
                 found[name] = member
     return sorted(found.items())

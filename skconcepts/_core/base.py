@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from sklearn.base import BaseEstimator
 
@@ -24,6 +24,8 @@ def restore(package: str, name: str, format_version: int) -> Any:
 class Estimator(BaseEstimator):
     """An estimator whose pickle holds its public name, a format number and no derived data."""
 
+    # The modules of an extra without which it cannot be fitted.
+    _needs: ClassVar[tuple[str, ...]] = ()
     _derived: dict[Hashable, Any]
 
     def _forget_derived(self) -> None:

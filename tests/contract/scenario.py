@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skconcepts import all_estimators
+
 METHODS = ("transform", "predict", "predict_proba", "decision_function", "score_samples")
 
 
@@ -45,4 +47,5 @@ class Scenario:
 def all_scenarios():
     files = sorted(Path(__file__).parents[1].glob("*/scenarios.py"))
     modules = [importlib.import_module(f"tests.{file.parent.name}.scenarios") for file in files]
-    return [scenario for module in modules for scenario in module.SCENARIOS]
+    installed = {cls for _, cls in all_estimators()}
+    return [s for module in modules for s in module.SCENARIOS if type(s.estimator) in installed]

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from skconcepts import all_estimators
 from skconcepts._core import base
 from skconcepts.encoding import TargetEncoder
 
@@ -21,6 +22,12 @@ def loaded_by(statement):
 
 def test_importing_the_package_loads_nothing_heavy():
     assert not loaded_by("import skconcepts") & {"numpy", "pandas", "sklearn", "numba"}
+
+
+def test_an_estimator_whose_extra_is_missing_is_not_listed(monkeypatch):
+    assert "TargetEncoder" in dict(all_estimators())
+    monkeypatch.setattr(TargetEncoder, "_needs", ("not_installed",))
+    assert "TargetEncoder" not in dict(all_estimators())
 
 
 def test_a_model_from_a_newer_format_is_refused(monkeypatch):
