@@ -87,7 +87,11 @@ def holds_classes(column: Column, weights: NDArray[np.float64] | None) -> bool:
     _, codes = encode_labels(column)
     # A weight of k is k repeats, and a fraction is still one row.
     counts = np.bincount(codes, None if weights is None else np.ceil(weights))
-    counts = counts[counts > 0]
+    return are_class_sizes(counts[counts > 0])
+
+
+def are_class_sizes(counts: NDArray[Any]) -> bool:
+    """Tell whether integers that occur so many times each look like labels."""
     return len(counts) <= 2 or (len(counts) <= MAX_INTEGER_CLASSES and counts.min() >= 2)
 
 

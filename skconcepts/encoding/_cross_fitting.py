@@ -13,10 +13,10 @@ from sklearn.model_selection import LeaveOneOut
 from skconcepts._core.columns import as_column
 from skconcepts._core.levels import Codes, factorize
 from skconcepts._core.validation import check_length, check_number
-from skconcepts.encoding._means import Floats, Tally, Target, blocks, pair_codes
+from skconcepts.encoding._means import Floats, Moments, Tally, Target, blocks, pair_codes
 
-# Chooses a column's smoothing from some rows: their target, level codes and tally.
-Smoother = Callable[[Target, Codes, Tally], float]
+# Chooses a column's smoothing.
+Smoother = Callable[[Moments], float]
 # Fits on training rows, with their own smoothing if the flag is set, and encodes the test rows and
 # then one row of unseen levels.
 Predictor = Callable[[Codes, Codes, bool], Floats]
@@ -27,12 +27,11 @@ _MAX_FOLDS_WITH_OWN_PRIOR = 20
 _EVEN_BY_CHANCE = 10_000  # rows of a class in a fold, whose count then varies by 1%
 
 
-class Folds:
-    """Each row is in one fold, and is encoded from all the other folds."""
+class OtherFolds:
+    """What each fold sees of the rest."""
 
-    def __init__(self, target: Target, fold_of_row: Codes, n_folds: int) -> None:
-        self.target, self.fold_of_row, self.n_folds = target, fold_of_row, n_folds
-        by_fold = target.tally(fold_of_row, n_folds)
+    def __init__(self, by_fold: Tally) -> None:
+        n_folds = len(by_fold.weights)
         if np.count_nonzero(by_fold.weights) < 2:
             raise ValueError(
                 "Cross-fitting needs rows of positive weight in at least two folds; got 1 sample, "
@@ -45,6 +44,26 @@ class Folds:
             others = 1 - np.eye(n_folds)
             self.priors = (by_fold.sums @ others) / (by_fold.weights @ others)
 
+    def encode_cells(self, cells: Tally, whole: Tally, smooth: float) -> None:
+        """Replace the tally of each (fold, level) by the means and the weight in the other folds.
+
+        It works in place, since this table can outgrow the output.
+        """
+        for fold, scale in enumerate(self.scales):
+            rest = Tally(whole.weights - cells.weights[fold], whole.sums - cells.sums[:, fold])
+            # A collapsed column is exactly constant, so that a scaler has no noise to magnify.
+            prior = whole.prior if smooth == np.inf else self.priors[:, fold, None]
+            cells.sums[:, fold] = rest.shrunk_means(smooth, prior)
+            np.multiply(rest.weights, scale, out=cells.weights[fold])
+
+
+class Folds(OtherFolds):
+    """Each row is in one fold, and is encoded from all the other folds."""
+
+    def __init__(self, target: Target, fold_of_row: Codes, n_folds: int) -> None:
+        super().__init__(target.tally(fold_of_row, n_folds))
+        self.target, self.fold_of_row, self.n_folds = target, fold_of_row, n_folds
+
     def encode(
         self,
         codes: Codes,
@@ -52,20 +71,16 @@ class Folds:
         smoother: Smoother,
         out: Floats,
         counts: Floats | None = None,
-    ) -> tuple[Tally, float]:
-        """Fill ``out`` (n_outputs, n_rows) and ``counts``. Return the full tally and smoothing."""
+    ) -> tuple[Moments, float]:
+        """Fill ``out`` (n_outputs, n_rows) and ``counts``. Return the moments and smoothing."""
         # A cell is the rows of one level in one fold. Its encoding is the level less the cell.
         if self.n_folds * n_levels <= 2 * len(codes):
             held = self.target.tally_blocks(self._cells(codes, n_levels), self.n_folds * n_levels)
             weights = held.weights.reshape(self.n_folds, n_levels)
             sums = held.sums.reshape(-1, self.n_folds, n_levels)
             tally = Tally(weights.sum(axis=0), sums.sum(axis=1))
-            smooth = smoother(self.target, codes, tally)
-            for fold in range(self.n_folds):  # in place: this table can outgrow the output
-                rest = Tally(tally.weights - weights[fold], tally.sums - sums[:, fold])
-                sums[:, fold] = rest.shrunk_means(smooth, self.priors[:, fold, None])
-                if counts is not None:
-                    weights[fold] = rest.weights * self.scales[fold]
+            smooth = smoother(moments := self.target.moments(codes, tally))
+            self.encode_cells(Tally(weights, sums), tally, smooth)
             means, seen, cell_blocks = held.sums, held.weights, self._cells(codes, n_levels)
         else:  # most cells are empty, so number only the others
             cells, occupied = pd.factorize(pair_codes(self.fold_of_row, codes, n_levels))
@@ -74,20 +89,20 @@ class Folds:
                 self.target.tally(cells, len(occupied)),
                 self.target.tally(codes, n_levels),
             )
-            smooth = smoother(self.target, codes, tally)
+            smooth = smoother(moments := self.target.moments(codes, tally))
             rest = Tally(tally.weights[levels] - held.weights, tally.sums[:, levels] - held.sums)
-            means = rest.shrunk_means(smooth, self.priors[:, folds])
+            means = rest.shrunk_means(
+                smooth, tally.prior if smooth == np.inf else self.priors[:, folds]
+            )
             seen, cell_blocks = rest.weights * self.scales[folds], iter([(slice(None), cells)])
 
-        if smooth == np.inf:
-            means[:] = tally.prior  # exactly constant, so that a scaler has no noise to magnify
         tables = list(zip(means, out, strict=True))
         if counts is not None:
             tables.append((self.target.log_counts(seen), counts))
         for rows, cells in cell_blocks:
             for table, encoded in tables:
                 table.take(cells, out=encoded[rows], mode="clip")
-        return tally, smooth
+        return moments, smooth
 
     def refit(self, predict: Predictor, out: Floats) -> None:
         """Fill ``out`` (..., n_rows) from a model that is fitted anew for each fold."""
@@ -129,8 +144,8 @@ class Splits:
         smoother: Smoother,
         out: Floats,
         counts: Floats | None = None,
-    ) -> tuple[Tally, float]:
-        """Fill ``out`` (n_outputs, n_rows) and ``counts``. Return the full tally and smoothing."""
+    ) -> tuple[Moments, float]:
+        """Fill ``out`` (n_outputs, n_rows) and ``counts``. Return the moments and smoothing."""
         tally = self.target.tally(codes, n_levels)
 
         def predict(train: Codes, test: Codes, _: bool) -> Floats:
@@ -139,7 +154,7 @@ class Splits:
             # A last, empty, level serves the rows that no split tests.
             padded = Tally(np.append(own.weights, 0), np.pad(own.sums, [(0, 0), (0, 1)]))
             seen = padded.weights * tally.weights.sum() / own.weights.sum()
-            means = padded.shrunk_means(smoother(target, codes[train], own))
+            means = padded.shrunk_means(smoother(target.moments(codes[train], own)))
             return np.vstack([means, self.target.log_counts(seen)])[:, np.append(codes[test], -1)]
 
         both = np.empty((len(out) + 1, len(codes)))
@@ -147,7 +162,8 @@ class Splits:
         out[:] = both[:-1]
         if counts is not None:
             counts[:] = both[-1]
-        return tally, smoother(self.target, codes, tally)
+        moments = self.target.moments(codes, tally)
+        return moments, smoother(moments)
 
     def refit(self, predict: Predictor, out: Floats) -> None:
         """Fill ``out`` (..., n_rows) from a model that is fitted anew for each split."""

@@ -5,6 +5,8 @@ from itertools import combinations
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from skconcepts._core.levels import Codes
 from skconcepts._core.tables import column_position
 from skconcepts.encoding._trial import Trial
@@ -32,7 +34,7 @@ def read_interactions(estimator: Any, interactions: Any) -> list[Term]:
     return list({frozenset(term): term for term in terms}.values())
 
 
-def combine(term: Term, codes: list[Codes], sizes: list[int]) -> Codes:
+def combine(term: Term, codes: list[Codes] | dict[int, Codes], sizes: list[int]) -> Codes:
     """Give each combination of levels its own integer. A code of -1, unseen, is a level too."""
     if not _fits(term, sizes):
         raise ValueError(f"interactions: columns {term} have more than 2**63 combinations.")
@@ -42,6 +44,12 @@ def combine(term: Term, codes: list[Codes], sizes: list[int]) -> Codes:
         keys += codes[column]
         keys += 1
     return keys
+
+
+def separate(term: Term, keys: Codes, sizes: list[int]) -> dict[int, Codes]:
+    """Undo ``combine``: return the codes of each of the term's columns."""
+    shifted = np.unravel_index(keys, [sizes[column] + 1 for column in term])
+    return {column: codes - 1 for column, codes in zip(term, shifted, strict=True)}
 
 
 def choose_interactions(trial: Trial, codes: list[Codes], sizes: list[int]) -> list[Term]:

@@ -75,9 +75,8 @@ def cross_fit_effects(
         target, seen = plan.target.take(train), [column[train] for column in codes]
         chosen = smooths
         if own_smoothing:
-            chosen = [
-                smoother(target, c, target.tally(c, n)) for c, n in zip(seen, sizes, strict=True)
-            ]
+            tallies = map(target.tally, seen, sizes)
+            chosen = list(map(smoother, map(target.moments, seen, tallies)))
         tables = fit_effects(target, seen, sizes, chosen)
         encoded = np.empty((len(tables) + 1, target.n_outputs, len(test) + 1))
         for column, table in enumerate(tables):

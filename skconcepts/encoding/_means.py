@@ -1,7 +1,7 @@
 """Sums of the target by level, and the shrunk means that they give."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from skconcepts._core.validation import check_length, check_weights
 Floats = NDArray[np.float64]
 
 TARGET_TYPES = ("auto", "binary", "multiclass", "continuous")
+TOO_WIDE = "If y is a measurement, pass target_type='continuous'; else encode fewer columns."
 _BLOCK_ROWS = 2**15
 
 
@@ -41,6 +42,17 @@ class Tally(NamedTuple):
         means = self.sums + smooth * prior
         means /= self.weights + smooth
         return means
+
+
+class Moments(NamedTuple):
+    """What the choice of smoothing needs of a column: by level, a tally and the squared outputs."""
+
+    tally: Tally
+    squares: Floats
+    # The same under squared weights, which is each row paired with itself.
+    own: Tally
+    own_squares: Floats
+    counts_rows: bool
 
 
 @dataclass(frozen=True)
@@ -104,8 +116,16 @@ class Target:
             table[0] += table[1]
         return Tally(table[0], table[1:])
 
-    def tally_squares(self, codes: Codes, tally: Tally) -> Floats:
-        """Sum the squared outputs by level, given the same rows' tally."""
+    def moments(self, codes: Codes, tally: Tally) -> Moments:
+        """Complete the tally of these codes."""
+        squares = self._tally_squares(codes, tally)
+        if self.weights is None:
+            return Moments(tally, squares, tally, squares, True)
+        paired = replace(self, weights=self.weights**2)
+        own = paired.tally(codes, len(tally.weights))
+        return Moments(tally, squares, own, paired._tally_squares(codes, own), self.counts_rows)
+
+    def _tally_squares(self, codes: Codes, tally: Tally) -> Floats:
         if self.n_classes:
             return tally.sums.sum(axis=0)  # an indicator is its own square
         squares = self.values**2 if self.weights is None else self.values**2 * self.weights
@@ -129,14 +149,24 @@ def read_target(
     classes, codes = encode_classes(column)
     if weights is not None and not (kept := np.bincount(codes, weights) > 0).all():
         classes, codes = classes[kept], (kept.cumsum() - 1).clip(min=0).take(codes)
+    check_binary(target_type, classes)
+    if is_lone_positive(classes):
+        codes = codes + 1
+    small_codes = codes.astype(np.min_scalar_type(len(classes)))
+    return Target(small_codes, max(len(classes), 2), weights), classes
+
+
+def check_binary(target_type: str, classes: NDArray[Any]) -> None:
+    """Require a target that is said to be binary to be so."""
     if target_type == "binary" and len(classes) > 2:
         raise ValueError(
             f"target_type='binary', but y has {len(classes)} classes. Use 'multiclass'."
         )
-    if len(classes) == 1 and classes[0] != 0:
-        codes = codes + 1  # a lone class is the positive one, unless it is 0 or False
-    small_codes = codes.astype(np.min_scalar_type(len(classes)))
-    return Target(small_codes, max(len(classes), 2), weights), classes
+
+
+def is_lone_positive(classes: NDArray[Any]) -> bool:
+    """A lone class is the positive one, unless it is 0 or False."""
+    return len(classes) == 1 and bool(classes[0] != 0)
 
 
 def blocks(n_rows: int) -> Iterator[slice]:

@@ -1,11 +1,8 @@
 """Empirical Bayes choice of how far level means are shrunk."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from skconcepts._core.levels import Codes
-from skconcepts.encoding._means import Floats, Tally, Target, sum_by
+from skconcepts.encoding._means import Floats, Moments, sum_by
 
 # Levels must differ by this many standard errors before any of the difference is believed.
 _NOISE_FLOOR = 2.0
@@ -13,7 +10,7 @@ _CANDIDATES = np.geomspace(1e-2, 1e9, 254)
 _BINS_PER_DOUBLING = 4
 
 
-def estimate_smoothing(target: Target, codes: Codes, tally: Tally) -> float:
+def estimate_smoothing(moments: Moments) -> float:
     r"""Return the smoothing ``m`` for one column: infinite if its levels look like noise.
 
     In the model :math:`y = \mu + u_{level} + e`, the posterior mean of a level is its shrunk
@@ -21,14 +18,11 @@ def estimate_smoothing(target: Target, codes: Codes, tally: Tally) -> float:
     covariance of two different rows of one level, so that levels seen once, which cannot tell
     ``u`` from ``e``, add no noise to it. Classes share one ``m``, and their means sum to 1.
     """
+    tally, squares, own, own_squares, counts_rows = moments
     prior, weight = tally.prior, tally.weights.sum()
-    squares = target.tally_squares(codes, tally)
     # A row is never its own partner, except as the copies that a whole weight stands for.
-    own, own_squares = tally, squares
-    if target.weights is not None and not target.counts_rows:
-        with_itself = replace(target, weights=target.weights**2)
-        own = with_itself.tally(codes, len(tally.weights))
-        own_squares = with_itself.tally_squares(codes, own)
+    if counts_rows:
+        own, own_squares = tally, squares
 
     pairs = tally.weights**2 - own.weights
     paired = (pairs > 1e-9 * own.weights).nonzero()[0]
@@ -41,7 +35,7 @@ def estimate_smoothing(target: Target, codes: Codes, tally: Tally) -> float:
     with_self = own_squares - 2 * (prior * own.sums).sum(axis=0) + (prior**2).sum() * own.weights
     products = ((sums - prior * sizes) ** 2).sum(axis=0) - with_self[paired]
     # The weight that is worth one observation: more, if the rows that stand out are heavy.
-    unit = 1.0 if target.counts_rows else with_self.sum() / (total_variance * weight)
+    unit = 1.0 if counts_rows else with_self.sum() / (total_variance * weight)
     spread = total_variance * _null_spread(prior[:, 0])
     return unit * _solve(sizes / unit, pairs / unit**2, products / unit**2, noise, spread)
 

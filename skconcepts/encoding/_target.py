@@ -1,6 +1,6 @@
 """Target encoding."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any, ClassVar, NamedTuple, Self
@@ -12,7 +12,8 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.base import Estimator
+from skconcepts._core.columns import Column
+from skconcepts._core.counting import CrossFittingEstimator
 from skconcepts._core.levels import Codes, Vocabulary, factorize
 from skconcepts._core.tables import column_label, input_names, read_table
 from skconcepts._core.validation import (
@@ -22,14 +23,13 @@ from skconcepts._core.validation import (
     check_option,
     make_rng,
 )
-from skconcepts.encoding._cross_fitting import check_cv, plan_cross_fitting
+from skconcepts.encoding._cross_fitting import OtherFolds, check_cv, plan_cross_fitting
 from skconcepts.encoding._interactions import Term, choose_interactions, combine, read_interactions
 from skconcepts.encoding._joint import add_effects, cross_fit_effects, fit_effects
-from skconcepts.encoding._means import TARGET_TYPES, Floats, Tally, Target, read_target
+from skconcepts.encoding._means import TARGET_TYPES, TOO_WIDE, Floats, Moments, Tally, pair_codes
 from skconcepts.encoding._smoothing import estimate_smoothing
+from skconcepts.encoding._totals import Tabulator, Totals, add_totals
 from skconcepts.encoding._trial import Trial
-
-_TOO_WIDE = "If y is a measurement, pass target_type='continuous'; else encode fewer columns."
 
 
 class _Output(NamedTuple):
@@ -37,8 +37,11 @@ class _Output(NamedTuple):
     means: Floats  # a view of it: (n_terms, n_outputs, n_rows), and last any joint sum
     counts: Floats  # likewise: (n_terms, n_rows), or empty
 
+    def features(self, term: int) -> list[Floats]:
+        return [*self.means[term], *self.counts[term : term + 1]]
 
-class TargetEncoder(TransformerMixin, Estimator):
+
+class TargetEncoder(TransformerMixin, CrossFittingEstimator):
     """Replace each level of a column by the mean of the target there, shrunk to the prior.
 
     A level with total weight ``n`` and target sum ``s`` is encoded as
@@ -47,6 +50,7 @@ class TargetEncoder(TransformerMixin, Estimator):
 
     ``fit_transform``, which a Pipeline calls on training data, encodes each row from other rows
     only. It therefore differs from ``fit(X, y).transform(X)``, which leaks the target.
+    After ``partial_fit`` or ``merge``, likewise, transform only rows that were not counted.
 
     Parameters
     ----------
@@ -173,18 +177,11 @@ class TargetEncoder(TransformerMixin, Estimator):
         check_is_fitted(self)
         columns = read_table(self, X, reset=False)
         out = self._allocate(np.size(self.target_mean_), len(columns[0]))
-        codes = []
-        for term, column in enumerate(columns):
-            groups, levels = self._derive(term, partial(self._vocabulary, term)).locate(column)
-            self._fill(out, term, groups, levels)
-            if self.interactions_:
-                codes.append(levels.take(groups))
-        sizes = list(map(len, self.categories_))
-        for at, combination in enumerate(self.interactions_):
-            index = self._derive(combination, partial(pd.Index, self.interaction_keys_[at]))
-            self._fill(
-                out, len(columns) + at, index.get_indexer(combine(combination, codes, sizes))
-            )
+        for term, (groups, levels) in enumerate(self._locate(columns)):
+            tables = self._derive(("tables", term), partial(self._tables, term))
+            for table, feature in zip(tables, out.features(term), strict=True):
+                found = table if levels is None else table.take(levels)
+                found.take(groups, out=feature, mode="wrap")
         if self.joint:
             out.means[-1] = add_effects(out.means[: len(columns)], np.c_[self.target_mean_])
         return out.table
@@ -208,47 +205,36 @@ class TargetEncoder(TransformerMixin, Estimator):
         tags.target_tags.required = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "encodings_")
+
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, *, cross_fit: bool) -> Floats:
-        check_number("smooth", self.smooth, at_least=0, also=["auto"])
-        check_option("target_type", self.target_type, TARGET_TYPES)
-        check_cv(self.cv)
-        check_flag("joint", self.joint)
-        check_flag("add_counts", self.add_counts)
-        columns = read_table(self, X, reset=True)
-        n_columns, n_rows, rng = len(columns), len(columns[0]), make_rng(self.random_state)
-        target, classes = read_target(y, sample_weight, n_rows, self.target_type)
-        searching = isinstance(self.interactions, str) and self.interactions == "auto"
-        if cross_fit or searching:
+        columns, tabulator = self._read(X, y, sample_weight, reset=True)
+        n_columns, target, rng = len(columns), tabulator.target, make_rng(self.random_state)
+        if cross_fit or self._searches:
             plan = plan_cross_fitting(self.cv, X, target, groups, rng)
-
-        # Without options that need them together, one column's codes are held at a time.
-        factorized: Iterable[tuple[Codes, NDArray[Any]]]
-        factorized = map(factorize, columns, map(partial(column_label, self), range(n_columns)))
-        self.interactions_: list[Term] = []
-        if self.joint or self.interactions is not None:
+        self.interactions_, factorized = self._factorize(
+            columns, Trial(plan, rng) if self._searches else None
+        )
+        if self.joint:
             factorized = list(factorized)
-            codes, sizes = [c for c, _ in factorized], [len(levels) for _, levels in factorized]
-            if searching:
-                self.interactions_ = choose_interactions(Trial(plan, rng), codes, sizes)
-            elif self.interactions is not None:
-                self.interactions_ = read_interactions(self, self.interactions)
-            keys = (combine(term, codes, sizes) for term in self.interactions_)
-            factorized = chain(factorized, map(pd.factorize, keys))
+            codes = [term_codes for term_codes, _ in factorized[:n_columns]]
+            sizes = [len(levels) for _, levels in factorized[:n_columns]]
 
-        out = self._allocate(target.n_outputs, n_rows if cross_fit else 0)
-        categories, means, counts, smooths = [], [], [], []
+        out = self._allocate(target.n_outputs, len(columns[0]) if cross_fit else 0)
+        tallies, smooths = [], []
         for term, (term_codes, levels) in enumerate(factorized):
-            check_dense_size(len(levels), target.n_outputs, _TOO_WIDE)
+            check_dense_size(len(levels), target.n_outputs, TOO_WIDE)
             if cross_fit:
                 outputs = out.means[term], out.counts[term] if self.add_counts else None
-                tally, smooth = plan.encode(term_codes, len(levels), self._smoothing, *outputs)
+                moments, smooth = plan.encode(term_codes, len(levels), self._smoothing, *outputs)
             else:
-                tally = target.tally(term_codes, len(levels))
-                smooth = self._smoothing(target, term_codes, tally)
-            categories.append(levels)
-            means.append(tally.shrunk_means(smooth))
-            counts.append(tally.weights / target.unit)
+                moments = target.moments(term_codes, target.tally(term_codes, len(levels)))
+                smooth = self._smoothing(moments)
+            tabulator.add(term_codes, levels, moments)
+            tallies.append(moments.tally)
             smooths.append(smooth)
+        means = list(map(Tally.shrunk_means, tallies, smooths))
         if self.joint:
             model = codes, sizes, smooths[:n_columns]
             means[:n_columns] = [table[:, :-1] for table in fit_effects(target, *model)]
@@ -258,42 +244,158 @@ class TargetEncoder(TransformerMixin, Estimator):
                 out.means[:n_columns], out.means[-1] = net[:-1], net[-1]
         if target.offset:
             out.means[:] += target.offset
-
-        several = target.n_outputs > 1
-        encodings = [(table.T if several else table[0]) + target.offset for table in means]
-        self.categories_, self.interaction_keys_ = categories[:n_columns], categories[n_columns:]
-        self.encodings_, self.interaction_encodings_ = encodings[:n_columns], encodings[n_columns:]
-        self.counts_, self.interaction_counts_ = counts[:n_columns], counts[n_columns:]
-        self.smooth_, self.classes_ = np.array(smooths[:n_columns]), classes
-        prior = tally.prior[:, 0] + target.offset
-        self.target_mean_ = prior if several else float(prior[0])
-        self.target_type_ = {0: "continuous", 2: "binary"}.get(target.n_classes, "multiclass")
-        self._forget_derived()
+        totals = tabulator.totals(self.interactions_)
+        self._keep(totals, tallies, smooths, means, tabulator.classes, target.offset)
         return out.table
 
-    def _smoothing(self, target: Target, codes: Codes, tally: Tally) -> float:
-        if self.smooth == "auto":
-            return estimate_smoothing(target, codes, tally)
-        return float(self.smooth)
+    @property
+    def _searches(self) -> bool:
+        return isinstance(self.interactions, str) and self.interactions == "auto"
+
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any, *, reset: bool
+    ) -> tuple[list[Column], Tabulator]:
+        check_number("smooth", self.smooth, at_least=0, also=["auto"])
+        check_option("target_type", self.target_type, TARGET_TYPES)
+        check_cv(self.cv)
+        check_flag("joint", self.joint)
+        check_flag("add_counts", self.add_counts)
+        columns = read_table(self, X, reset=reset)
+        return columns, Tabulator(y, sample_weight, len(columns[0]), self.target_type)
+
+    def _factorize(
+        self, columns: list[Column], trial: Trial | None = None
+    ) -> tuple[list[Term], Iterable[tuple[Codes, NDArray[Any]]]]:
+        """Return the interactions, and the codes and levels of each column and then of those."""
+        factorized = map(factorize, columns, map(self._label, range(len(columns))))
+        if self.interactions is None:  # so that one column's codes are held at a time
+            return [], factorized
+        held = list(factorized)
+        codes, sizes = [c for c, _ in held], [len(levels) for _, levels in held]
+        if trial is None:
+            terms = read_interactions(self, self.interactions)
+        else:
+            terms = choose_interactions(trial, codes, sizes)
+        return terms, chain(held, (pd.factorize(combine(term, codes, sizes)) for term in terms))
+
+    def _keep(
+        self,
+        totals: Totals,
+        tallies: list[Tally],
+        smooths: list[float],
+        means: list[Floats],
+        classes: NDArray[Any] | None,
+        offset: float,
+    ) -> None:
+        n, several, unit = self.n_features_in_, len(means[0]) > 1, totals.unit
+        encodings = [(table.T if several else table[0]) + offset for table in means]
+        counts = [tally.weights / unit for tally in tallies]
+        self.categories_, self.interaction_keys_ = totals.levels[:n], totals.levels[n:]
+        self.encodings_, self.interaction_encodings_ = encodings[:n], encodings[n:]
+        self.counts_, self.interaction_counts_ = counts[:n], counts[n:]
+        self.interactions_, self.smooth_ = totals.interactions, np.array(smooths[:n])
+        prior = tallies[-1].prior[:, 0] + offset
+        self.target_mean_, self.classes_ = prior if several else float(prior[0]), classes
+        self.target_type_ = (
+            "continuous" if classes is None else "multiclass" if several else "binary"
+        )
+        self._kept = tuple(totals)
+        self._forget_derived()
+
+    def _obstacle(self) -> str | None:
+        if self.joint:
+            return "joint=True fits its effects to all rows at once. Use joint=False."
+        if self._searches:
+            return "interactions='auto' tries them on all rows at once. List the interactions."
+        return None
+
+    def _tally(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Totals:
+        columns, tabulator = self._read(X, y, sample_weight, reset=reset)
+        interactions, factorized = self._factorize(columns)
+        for codes, levels in factorized:
+            tabulator.add(codes, levels)
+        return tabulator.totals(interactions)
+
+    def _add_tallies(self, tallies: Sequence[Totals]) -> Totals:
+        return add_totals(tallies, self._label)
+
+    def _held_tally(self) -> Totals:
+        return Totals(*super()._held_tally())
+
+    def _learn(self, tally: Totals) -> Self:
+        totals = tally.without_folds()
+        settled = totals.settle(self.target_type)
+        moments = [settled.moments(term) for term in range(len(totals.tables))]
+        tallies, smooths = [each.tally for each in moments], list(map(self._smoothing, moments))
+        means = list(map(Tally.shrunk_means, tallies, smooths))
+        offset = settled.offset if settled.classes is None else 0.0
+        self._keep(totals, tallies, smooths, means, settled.classes, offset)
+        return self
+
+    def _count_folds(self) -> int:
+        check_number("cv (across partitions)", self.cv, at_least=2, at_most=100, integer=True)
+        return int(self.cv)
+
+    def _tally_folds(self, X: Any, y: Any, sample_weight: Any, folds: Codes) -> Totals:
+        columns, tabulator = self._read(X, y, sample_weight, reset=True)
+        interactions, factorized = self._factorize(columns)
+        for codes, levels in factorized:
+            tabulator.add(pair_codes(folds, codes, len(levels)), levels, n_folds=self.cv)
+        return tabulator.totals(interactions)
+
+    def _fold_tables(self, tally: Totals) -> list[Floats]:
+        """For each term, (feature, fold, level); the last level serves rows of no weight."""
+        settled, tables = tally.settle(self.target_type), []
+        others = OtherFolds(settled.tally(settled.tables[0][0].sum(axis=2)))
+        for term, table in enumerate(settled.tables):
+            cells = settled.tally(np.pad(table[0], [(0, 0), (0, 0), (0, 1)]))
+            whole = Tally(cells.weights.sum(axis=0), cells.sums.sum(axis=1))
+            others.encode_cells(cells, whole, self._smoothing(settled.moments(term)))
+            features = [cells.sums + (settled.offset if settled.classes is None else 0.0)]
+            if self.add_counts:
+                features.append(np.log1p(np.maximum(cells.weights[None], 0) / settled.unit))
+            tables.append(np.concatenate(features))
+        return tables
+
+    def _transform_folds(self, X: Any, folds: Codes, tables: list[Floats]) -> Floats:
+        columns = read_table(self, X, reset=False)
+        out = self._allocate(np.size(self.target_mean_), len(folds))
+        for term, (groups, levels) in enumerate(self._locate(columns)):
+            codes = groups if levels is None else levels.take(groups)
+            for table, feature in zip(tables[term], out.features(term), strict=True):
+                feature[:] = table[folds, codes]
+        return out.table
+
+    def _smoothing(self, moments: Moments) -> float:
+        return estimate_smoothing(moments) if self.smooth == "auto" else float(self.smooth)
 
     def _allocate(self, n_outputs: int, n_rows: int) -> _Output:
         n_terms = self.n_features_in_ + len(self.interactions_)
         n_means = (n_terms + self.joint) * n_outputs
         width = n_means + n_terms * self.add_counts
-        check_dense_size(n_rows, width, _TOO_WIDE)
+        check_dense_size(n_rows, width, TOO_WIDE)
         features = np.empty((width, n_rows))
         means = features[:n_means].reshape(n_terms + self.joint, n_outputs, n_rows)
         return _Output(features.T, means, features[n_means:])
 
-    def _vocabulary(self, column: int) -> Vocabulary:
-        return Vocabulary(self.categories_[column], column_label(self, column))
+    def _label(self, column: int) -> str:
+        return column_label(self, column)
 
-    def _fill(self, out: _Output, term: int, groups: Codes, levels: Codes | None = None) -> None:
-        """Write the features of a term, for the codes ``levels[groups]`` or just ``groups``."""
-        tables = self._derive(("tables", term), partial(self._tables, term))
-        features = [*out.means[term], *out.counts[term : term + 1]]
-        for table, feature in zip(tables, features, strict=True):
-            (table if levels is None else table.take(levels)).take(groups, out=feature, mode="wrap")
+    def _vocabulary(self, column: int) -> Vocabulary:
+        return Vocabulary(self.categories_[column], self._label(column))
+
+    def _locate(self, columns: list[Column]) -> Iterator[tuple[Codes, Codes | None]]:
+        """Yield the codes of each column and interaction, as ``levels[groups]`` or ``groups``."""
+        codes = []
+        for term, column in enumerate(columns):
+            groups, levels = self._derive(term, partial(self._vocabulary, term)).locate(column)
+            yield groups, levels
+            if self.interactions_:
+                codes.append(levels.take(groups))
+        sizes = list(map(len, self.categories_))
+        for at, combination in enumerate(self.interactions_):
+            index = self._derive(combination, partial(pd.Index, self.interaction_keys_[at]))
+            yield index.get_indexer(combine(combination, codes, sizes)), None
 
     def _tables(self, term: int) -> list[Floats]:
         """For each feature of a column or interaction, its value by level, and last if unseen."""

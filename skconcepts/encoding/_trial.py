@@ -1,7 +1,6 @@
 """Out-of-fold trials on a sample of rows: does a feature add to what others explain?"""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -53,7 +52,7 @@ class Trial:
         codes = [pd.factorize(keys)[0] for keys in columns]
         sizes = [column.max() + 1 for column in codes]
         tallies = map(self.target.tally, codes, sizes)
-        smooths = list(map(partial(estimate_smoothing, self.target), codes, tallies))
+        smooths = list(map(estimate_smoothing, map(self.target.moments, codes, tallies)))
         encoded = np.zeros((len(codes) + 1, *self._outputs.shape))
         cross_fit_effects(self._folds, codes, sizes, smooths, estimate_smoothing, encoded)
         return encoded[-1]

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any, ClassVar, Self
 
@@ -13,7 +14,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.base import Estimator
+from skconcepts._core.counting import CountingEstimator
 from skconcepts._core.tables import column_label
 from skconcepts._core.validation import check_number, check_option, check_weights
 from skconcepts.preprocessing._numeric import Matrix, read_matrix
@@ -24,7 +25,9 @@ Floats = NDArray[np.float64]
 _MEDIAN_EFFICIENCY = 0.3675
 
 
-class ZScoreOutlierDetector(OneToOneFeatureMixin, OutlierMixin, TransformerMixin, Estimator):
+class ZScoreOutlierDetector(
+    OneToOneFeatureMixin, OutlierMixin, TransformerMixin, CountingEstimator
+):
     """Flag rows in which any value lies too many deviations from its column's centre.
 
     ``transform`` gives each cell's z-score, ``(x - center_) / scale_``, and ``predict`` gives -1
@@ -80,20 +83,12 @@ class ZScoreOutlierDetector(OneToOneFeatureMixin, OutlierMixin, TransformerMixin
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn each column's centre and deviation. A weight of k counts as k copies of the row."""
-        check_option("method", self.method, ["classic", "median"])
-        check_number("threshold", self.threshold, above=0, at_most=30)
-        check_option("distribution", self.distribution, ["t", "normal"])
-        X = read_matrix(self, X, reset=True)
-        weights = check_weights(sample_weight, len(X))
+        X, weights = self._read(X, sample_weight, reset=True)
         if (total := len(X) if weights is None else weights.sum()) <= 1 + 1e-9:
             raise ValueError(
                 f"X has {total:g} sample (weights count as repeats), and a deviation needs more."
             )
-        described = [self._describe(X[:, at], weights, at) for at in range(X.shape[1])]
-        self.center_, self.scale_, self.n_samples_seen_ = np.array(described).T.copy()
-        self.thresholds_ = self._widen(self.n_samples_seen_)
-        self.offset_ = -float(self.threshold)
-        return self
+        return self._learn(self._describe_all(X, weights))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int_]:
         """Fit, and flag the outliers among the same rows."""
@@ -136,6 +131,53 @@ class ZScoreOutlierDetector(OneToOneFeatureMixin, OutlierMixin, TransformerMixin
         tags.input_tags.allow_nan = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "center_")
+
+    def _obstacle(self) -> str | None:
+        if self.method == "median":
+            return "method='median' needs all values at once. Use 'classic', or fit on a sample."
+        return None
+
+    def _read(self, X: Any, sample_weight: Any, *, reset: bool) -> tuple[Matrix, Any]:
+        check_option("method", self.method, ["classic", "median"])
+        check_number("threshold", self.threshold, above=0, at_most=30)
+        check_option("distribution", self.distribution, ["t", "normal"])
+        X = read_matrix(self, X, reset=reset)
+        return X, check_weights(sample_weight, len(X))
+
+    def _tally(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Floats:
+        return self._describe_all(*self._read(X, sample_weight, reset=reset))
+
+    def _add_tallies(self, tallies: Sequence[Floats]) -> Floats:
+        """Pool the variances within and between parts (Chan, Golub and LeVeque, 1979)."""
+        centers, scales, sizes = np.stack(tallies, axis=1)
+        shares = sizes / np.where(sizes.any(axis=0), sizes.sum(axis=0), 1)
+        # Measured from one of the centres, so that a constant column comes out exact.
+        origin = centers[sizes.argmax(axis=0), np.arange(sizes.shape[1])]
+        shift = (shares * (centers - origin)).sum(axis=0)
+        variance = (shares * (scales**2 + (centers - origin - shift) ** 2)).sum(axis=0)
+        return np.array([origin + shift, np.sqrt(variance), sizes.sum(axis=0)])
+
+    def _held_tally(self) -> Floats:
+        if (tally := super()._held_tally()) is None:
+            raise ValueError("method was 'median' when the earlier rows were fitted. Call fit.")
+        return tally
+
+    def _learn(self, tally: Floats) -> Self:
+        self.n_samples_seen_ = sizes = tally[2].copy()
+        for position in (sizes <= 1).nonzero()[0]:
+            message = f"{column_label(self, position)} has no two values, so its z-scores are NaN."
+            warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
+        self.center_, self.scale_ = np.where(sizes > 1, tally[:2], np.nan)
+        self.thresholds_, self.offset_ = self._widen(sizes), -float(self.threshold)
+        self._kept = None if self._obstacle() else tally
+        return self
+
+    def _describe_all(self, X: Matrix, weights: Any) -> Floats:
+        """Return the centres, the deviations and the sizes of the columns."""
+        return np.array([self._describe(X[:, at], weights, at) for at in range(X.shape[1])]).T
+
     def _z_scores(self, X: Any) -> Floats:
         check_is_fitted(self)
         scores = read_matrix(self, X, reset=False) - self.center_
@@ -145,7 +187,6 @@ class ZScoreOutlierDetector(OneToOneFeatureMixin, OutlierMixin, TransformerMixin
             return np.divide(scores, self.scale_, out=scores, where=scores != 0)
 
     def _describe(self, column: Matrix, weights: Any, position: int) -> tuple[float, float, float]:
-        """Return the centre, the deviation and the size of a column."""
         values = column.astype(np.float64)
         kept = np.isfinite(values)
         if not kept.all() and np.isinf(values).any():
@@ -158,10 +199,8 @@ class ZScoreOutlierDetector(OneToOneFeatureMixin, OutlierMixin, TransformerMixin
             weights = weights[kept]
         values = values if kept.all() else values[kept]
         size = len(values) if weights is None else weights.sum()
-        if size <= 1:
-            message = f"{column_label(self, position)} has no two values, so its z-scores are NaN."
-            warnings.warn(message, UndefinedMetricWarning, stacklevel=4)
-            return math.nan, math.nan, size
+        if size == 0:
+            return 0.0, 0.0, 0.0
         if self.method == "classic":
             # Measured from one of the values, so that a constant column comes out exact.
             origin = values[0]

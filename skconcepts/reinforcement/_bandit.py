@@ -284,7 +284,7 @@ class BanditAgent(Estimator):
             self._start(contexts.shape[1])
         arms = np.array([self._positions().get(label, -1) for label in labels.tolist()])
         if arms.min() < 0:
-            old, arms, actions = merge_labels(self.actions_, labels, "y['action']")
+            actions, (old, arms) = merge_labels([self.actions_, labels], "y['action']")
             moments = _blank_moments(len(actions), contexts.shape[1])
             moments[old] = self._moments
             self.actions_, self._moments = actions, moments

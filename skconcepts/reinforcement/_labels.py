@@ -1,5 +1,6 @@
 """States and actions of any kind become codes, in the order of their values."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import Column
+from skconcepts._core.counting import split_like
 from skconcepts._core.levels import (
     Codes,
     Vocabulary,
@@ -59,11 +61,11 @@ def find_labels(known: NDArray[Any], labels: NDArray[Any]) -> Codes:
     return Vocabulary(as_levels(known.astype(object), ""), "y['action']").encode(labels)
 
 
-def merge_labels(
-    old: NDArray[Any], new: NDArray[Any], name: str
-) -> tuple[Codes, Codes, NDArray[Any]]:
-    """Return the positions of old and of new labels in their sorted union, and the union."""
-    check_kinds(kinds_of(old.astype(object)), new.astype(object), name)
-    both = np.concatenate([old, new], dtype=None if old.dtype == new.dtype else object)
-    codes, labels = sorted_codes(both, name, keep_missing=True)
-    return codes[: len(old)], codes[len(old) :], labels
+def merge_labels(parts: Sequence[NDArray[Any]], name: str) -> tuple[NDArray[Any], list[Codes]]:
+    """Return the sorted union of several arrays of labels, and the place of each one's in it."""
+    for part in parts[1:]:
+        check_kinds(kinds_of(parts[0].astype(object)), part.astype(object), name)
+    alike = len({part.dtype for part in parts}) == 1
+    every = np.concatenate(parts, dtype=None if alike else object)
+    codes, labels = sorted_codes(every, name, keep_missing=True)
+    return labels, split_like(codes, parts)

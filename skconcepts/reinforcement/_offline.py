@@ -1,5 +1,6 @@
 """Q-learning from a log."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -9,21 +10,26 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.base import Estimator
 from skconcepts._core.columns import Column
+from skconcepts._core.counting import CountingEstimator
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import check_verbose
 from skconcepts._core.tables import column_label
 from skconcepts._core.validation import check_number, check_option, check_weights
 from skconcepts.reinforcement._evaluation import fitted_return
+from skconcepts.reinforcement._experience import (
+    Experience,
+    add_experience,
+    bin_experience,
+    gather_experience,
+    renumber,
+)
 from skconcepts.reinforcement._labels import find_labels, merge_labels
 from skconcepts.reinforcement._log import read_log
 from skconcepts.reinforcement._solver import (
     Transitions,
-    merge_equal,
     one_pass,
     solve,
-    transitions_of,
 )
 from skconcepts.reinforcement._states import (
     StateFinder,
@@ -33,7 +39,6 @@ from skconcepts.reinforcement._states import (
     merge_states,
     read_states,
     requested_bins,
-    stack_states,
 )
 from skconcepts.reinforcement._updates import (
     CELL,
@@ -48,7 +53,7 @@ _TOO_MANY = "Lower n_bins, name measurements in it, or drop columns that identif
 _ROUNDING = 1e-12
 
 
-class QLearningAgent(Estimator):
+class QLearningAgent(CountingEstimator):
     """Learn the best policy that a log of episodes supports.
 
     X holds states. y is a table with the columns ``episode``, ``step``, ``action``, ``reward`` and
@@ -141,9 +146,9 @@ class QLearningAgent(Estimator):
     # What ``partial_fit`` builds on: the merged transitions, or the memory of "td".
     _experience: Any
     _solver: str
+    _unit_column = "episode"
 
     __metadata_request__fit: ClassVar = {"sample_weight": True}
-    __metadata_request__partial_fit: ClassVar = {"sample_weight": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def __init__(
@@ -180,7 +185,7 @@ class QLearningAgent(Estimator):
         sample_weight : array-like of shape (n_rows,), optional
             A weight of k counts as k copies of the row.
         """
-        return self._learn(X, y, sample_weight, reset=True)
+        return self._fit(X, y, sample_weight, reset=True)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from more episodes, which may bring new states and actions.
@@ -188,7 +193,7 @@ class QLearningAgent(Estimator):
         The first call fixes the bins. Apart from that, the result is that of one ``fit`` on all the
         episodes. An episode cut between calls loses the transition at the cut.
         """
-        return self._learn(X, y, sample_weight, reset=not self.__sklearn_is_fitted__())
+        return self._fit(X, y, sample_weight, reset=not self.__sklearn_is_fitted__())
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the best action that the log tried in each state.
@@ -249,55 +254,90 @@ class QLearningAgent(Estimator):
         tags.target_tags.required = True
         return tags
 
-    def _learn(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Self:
-        gamma, rate = read_discount("gamma", self.gamma), read_learning_rate(self.learning_rate)
+    def _fit(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Self:
+        columns, weights = self._read_log(X, sample_weight, reset=reset)
+        if reset:
+            edges = choose_edges(columns, weights, self.n_bins, self._requested(), self._label)
+        else:
+            edges = self.bin_edges_
+        new = gather_experience(columns, y, weights, edges, self._label)
+        if self.solver == "td":
+            return self._learn_in_order(new, reset=reset)
+        return self._learn(self._add_tallies([new] if reset else [self._held_tally(), new]))
+
+    def _read_log(
+        self, X: Any, sample_weight: Any, *, reset: bool
+    ) -> tuple[list[Column], Floats | None]:
+        read_discount("gamma", self.gamma)
+        read_learning_rate(self.learning_rate)
         read_discount("score_gamma", self.score_gamma)
         check_option("solver", self.solver, ["value_iteration", "td"])
         check_number("tol", self.tol, at_least=0)
         check_number("max_iter", self.max_iter, at_least=1, integer=True)
         check_verbose(self.verbose)
-        if not reset and self.solver != self._solver:
-            raise ValueError(f"solver was {self._solver!r} until now. Call fit to change it.")
-        columns = read_states(self, X, reset=reset)
-        weights = check_weights(sample_weight, len(columns[0]))
-        if reset:
-            edges = choose_edges(columns, weights, self.n_bins, self._requested(), self._label)
-        else:
-            edges = self.bin_edges_
-        states, found = index_states(apply_edges(columns, edges, self._label), self._label)
-        log = read_log(y, states, weights)
-        _, new = transitions_of(log, states, weights)
-        table, actions = stack_states(found), log.action_labels
         if not reset:
-            old_states, new_states, table = merge_states(self.states_, table, self._label)
-            old_actions, new_actions, actions = merge_labels(self.actions_, actions, "y['action']")
-            new = _renumber(new, new_states, new_actions)
-        shape = (len(table), len(actions))
-        check_table_size(*shape, _TOO_MANY)
+            self._check_solver()
+        columns = read_states(self, X, reset=reset)
+        return columns, check_weights(sample_weight, len(columns[0]))
 
+    def _check_solver(self) -> None:
+        if self.solver != self._solver:
+            raise ValueError(f"solver was {self._solver!r} until now. Call fit to change it.")
+
+    def _obstacle(self) -> str | None:
         if self.solver == "td":
-            experience: Any = np.zeros(shape, CELL)
-            if not reset:
-                experience[np.ix_(old_states, old_actions)] = self._experience
-            one_pass(experience, *new, gamma, rate)
-            counts, n_iter = experience["visits"].copy(), 1
-            q_values = np.where(counts > 0, experience["value"], np.nan)
-        else:
-            if not reset:
-                old = _renumber(Transitions(*self._experience), old_states, old_actions)
-                new = Transitions._make(map(np.concatenate, zip(old, new, strict=True)))
-            merged = merge_equal(new, *shape)
-            q_values, n_iter = solve(merged, shape, gamma, self.tol, self.max_iter, self.verbose)
-            pairs, experience = merged.states * shape[1] + merged.actions, tuple(merged)
-            counts = np.bincount(pairs, merged.weights, q_values.size).reshape(shape)
+            return "solver='td' depends on the order of the episodes. Use 'value_iteration'."
+        return None
 
-        self.states_, self.actions_, self.bin_edges_ = table, actions, edges
+    def _tally(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Experience:
+        """Count states as they are: only the whole log can choose the bins."""
+        columns, weights = self._read_log(X, sample_weight, reset=reset)
+        return self._add_tallies([gather_experience(columns, y, weights, None, self._label)])
+
+    def _add_tallies(self, tallies: Sequence[Experience]) -> Experience:
+        return add_experience(tallies, self._label)
+
+    def _held_tally(self) -> Experience:
+        self._check_solver()
+        transitions = Transitions(*self._experience)
+        return Experience(self.states_, self.actions_, transitions, self.bin_edges_, None)
+
+    def _learn(self, tally: Experience) -> Self:
+        if tally.edges is None:
+            tally = bin_experience(tally, self.n_bins, self._requested(), self._label)
+        check_table_size(*tally.shape, _TOO_MANY)
+        merged, gamma = tally.transitions, read_discount("gamma", self.gamma)
+        q_values, n_iter = solve(merged, tally.shape, gamma, self.tol, self.max_iter, self.verbose)
+        pairs = merged.states * tally.shape[1] + merged.actions
+        counts = np.bincount(pairs, merged.weights, q_values.size).reshape(tally.shape)
+        return self._keep(tally, q_values, counts, n_iter, tuple(merged))
+
+    def _learn_in_order(self, new: Experience, *, reset: bool) -> Self:
+        if not reset:
+            tables, labels = [self.states_, new.states], [self.actions_, new.actions]
+            table, (old_states, new_states) = merge_states(tables, self._label)
+            actions, (old_actions, new_actions) = merge_labels(labels, "y['action']")
+            transitions = renumber(new.transitions, new_states, new_actions)
+            new = new._replace(states=table, actions=actions, transitions=transitions)
+        check_table_size(*new.shape, _TOO_MANY)
+        memory: Any = np.zeros(new.shape, CELL)
+        if not reset:
+            memory[np.ix_(old_states, old_actions)] = self._experience
+        gamma, rate = read_discount("gamma", self.gamma), read_learning_rate(self.learning_rate)
+        one_pass(memory, *new.transitions, gamma, rate)
+        counts = memory["visits"].copy()
+        return self._keep(new, np.where(counts > 0, memory["value"], np.nan), counts, 1, memory)
+
+    def _keep(
+        self, seen: Experience, q_values: Floats, counts: NDArray[Any], n_iter: int, memory: Any
+    ) -> Self:
+        self.states_, self.actions_, self.bin_edges_ = seen.states, seen.actions, seen.edges or []
         self.q_values_, self.counts_, self.n_iter_ = q_values, counts, n_iter
-        self._solver, self._experience = self.solver, experience
+        self._solver, self._experience = self.solver, memory
         self._forget_derived()
         self.state_values_ = np.fmax.reduce(q_values, axis=1)
-        self.policy_ = actions[self._choices()[:-1]]
-        self.default_action_ = actions[self._choices()[-1]]
+        self.policy_ = seen.actions[self._choices()[:-1]]
+        self.default_action_ = seen.actions[self._choices()[-1]]
         return self
 
     def _label(self, position: int) -> str:
@@ -329,14 +369,6 @@ def _greedy(q_values: Floats, counts: Floats) -> Codes:
     choices = np.where(q_values >= best - _ROUNDING * abs(best), counts, -1).argmax(axis=1)
     default = np.bincount(choices, counts.sum(axis=1)).argmax()
     return np.append(np.where(counts.any(axis=1), choices, default), default)
-
-
-def _renumber(transitions: Transitions, states: Codes, actions: Codes) -> Transitions:
-    return transitions._replace(
-        states=states[transitions.states],
-        actions=actions[transitions.actions],
-        successors=np.append(states, -1)[transitions.successors],
-    )
 
 
 def _bins(numbers: NDArray[Any], inner: Floats) -> pd.Categorical:

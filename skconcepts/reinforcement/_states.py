@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from skconcepts._core.columns import Column
+from skconcepts._core.counting import split_like
 from skconcepts._core.levels import Codes, Vocabulary, as_levels
 from skconcepts._core.tables import read_table
 from skconcepts._core.validation import check_dense_size, check_number
@@ -53,11 +54,16 @@ def choose_edges(
     n_bins: Any,
     requested: Mapping[int, Any],
     namer: Namer,
+    n_rows: float | None = None,
 ) -> Edges:
-    """Return each column's inner bin edges, or None where its values are levels."""
+    """Return each column's inner bin edges, or None where its values are levels.
+
+    ``n_rows`` is the size of the log, if the columns hold only its distinct states.
+    """
     if weights is not None:
         columns, weights = [column[weights > 0] for column in columns], weights[weights > 0]
-    n_rows = len(columns[0]) if weights is None else np.maximum(weights, 1).sum()
+    if n_rows is None:
+        n_rows = len(columns[0]) if weights is None else np.maximum(weights, 1).sum()
     counts = {j: count for j, count in requested.items() if count}
     free = {j: column for j, column in enumerate(columns) if j not in requested}
     if n_bins == "auto":
@@ -108,14 +114,12 @@ def stack_states(columns: list[NDArray[Any]]) -> NDArray[Any]:
     return np.stack(columns, axis=1, dtype=None if alike else object)
 
 
-def merge_states(
-    old: NDArray[Any], new: NDArray[Any], namer: Namer
-) -> tuple[Codes, Codes, NDArray[Any]]:
-    """Return the positions of old and of new states in their sorted union, and the union."""
-    merged = [merge_labels(old[:, j], new[:, j], namer(j)) for j in range(old.shape[1])]
-    states, found = index_states([np.append(*codes) for *codes, _ in merged], namer)
-    table = stack_states([levels[codes] for (*_, levels), codes in zip(merged, found, strict=True)])
-    return states[: len(old)], states[len(old) :], table
+def merge_states(tables: Sequence[NDArray[Any]], namer: Namer) -> tuple[NDArray[Any], list[Codes]]:
+    """Return the sorted union of several tables of states, and the place of each one's in it."""
+    merged = [merge_labels([t[:, j] for t in tables], namer(j)) for j in range(tables[0].shape[1])]
+    states, found = index_states([np.concatenate(places) for _, places in merged], namer)
+    table = stack_states([levels[codes] for (levels, _), codes in zip(merged, found, strict=True)])
+    return table, split_like(states, tables)
 
 
 class StateFinder:

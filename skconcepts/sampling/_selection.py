@@ -1,19 +1,14 @@
 """Which rows are kept, and what each then stands for."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import count_rows, take_rows
-from skconcepts._core.targets import as_target, encode_classes, find_classes
-from skconcepts._core.validation import check_length, check_number, check_weights, make_rng
-
-# "auto" stops short of balance here, since one tiny class must not starve the others.
-_AUTO_MAX_FACTOR = 20
-_AUTO_MIN_ROWS = 100
-_NEAR_BALANCE = 1.2
+from skconcepts._core.quotas import class_quotas
+from skconcepts._core.targets import as_target, encode_classes
+from skconcepts._core.validation import check_length, check_weights, make_rng
 
 
 class Selection(NamedTuple):
@@ -93,7 +88,7 @@ def select_rows(
     by_class = strata.argsort(kind="stable")
     bounds = strata.searchsorted(np.arange(len(classes) + 1, dtype=strata.dtype), sorter=by_class)
     counts = np.diff(bounds)
-    quotas = _quotas(classes, counts, factor)
+    quotas = class_quotas(classes, counts, factor)
 
     keep = np.zeros(len(codes), bool)
     for start, count, quota in zip(bounds[:-1], counts, quotas, strict=True):
@@ -103,30 +98,3 @@ def select_rows(
         keep[members] = True
     rows, factors = keep.nonzero()[0], counts / np.maximum(quotas, 1)
     return Selection(classes, strata, weights, factors, rows, factors[strata[rows]])
-
-
-def _quotas(classes: NDArray[Any], counts: NDArray[np.intp], factor: Any) -> NDArray[np.intp]:
-    """Return how many rows of each class to keep."""
-    if isinstance(factor, Mapping):
-        factors = np.ones(len(classes))
-        for label, position in zip(factor, find_classes(classes, factor), strict=True):
-            check_number(f"factor[{label!r}]", factor[label], at_least=1)
-            if position < 0:
-                raise ValueError(
-                    f"factor names {label!r}, but y has the classes {classes.tolist()}."
-                )
-            factors[position] = factor[label]
-        wanted = counts / factors
-    else:
-        check_number("factor (unless a dict by class)", factor, at_least=1, also=["auto"])
-        present = counts[counts > 0]
-        if factor == "auto":
-            wanted = np.maximum(counts / _AUTO_MAX_FACTOR, max(present.min(), _AUTO_MIN_ROWS))
-            wanted = wanted if len(present) > 1 else counts.astype(float)
-        else:
-            rarest = present.min()
-            is_majority = counts > max(
-                np.sqrt(rarest) * np.sqrt(present.max()), _NEAR_BALANCE * rarest
-            )
-            wanted = np.where(is_majority, counts / factor, counts)
-    return np.minimum(np.maximum(np.rint(wanted), 1), counts).astype(np.intp)

@@ -1,6 +1,7 @@
 """Markov chains of any order."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy import sparse, special
 from sklearn.base import TransformerMixin
 
 from skconcepts._core.columns import as_column, object_array
+from skconcepts._core.counting import CountingEstimator
 from skconcepts._core.levels import Codes, Vocabulary
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.sparse import make_csr
@@ -27,6 +29,7 @@ from skconcepts.sequence._counts import (
     START,
     Counts,
     add_counts,
+    add_renumbered,
     count_ngrams,
     unite_symbols,
 )
@@ -37,6 +40,7 @@ from skconcepts.sequence._input import (
     make_vocabulary,
     name_codes,
     read_symbols,
+    require_symbols,
     warn_if_no_steps,
 )
 from skconcepts.sequence._sampling import build_alias_table, draw
@@ -44,7 +48,13 @@ from skconcepts.sequence._smoothing import smooth_dirichlet, unseen_probability
 from skconcepts.sequence._trie import ROOT, START_NODE, BackoffModel, build_trie
 
 
-class MarkovChain(TransformerMixin, SequenceModel):
+class _Tally(NamedTuple):
+    states: NDArray[Any]
+    counts: Counts
+    n_tokens: float
+
+
+class MarkovChain(TransformerMixin, SequenceModel, CountingEstimator):
     """A chain in which each state depends on the ``order`` states before it.
 
     After a context ``h`` that was seen ``n(h)`` times, state ``w`` has the probability
@@ -102,8 +112,6 @@ class MarkovChain(TransformerMixin, SequenceModel):
     array([[0.25, 0.75]])
     """
 
-    __metadata_request__partial_fit: ClassVar = {"sample_weight": True}
-
     def __init__(
         self, *, order: int = 1, smoothing: float | str = "auto", sparse_output: bool = True
     ) -> None:
@@ -135,24 +143,11 @@ class MarkovChain(TransformerMixin, SequenceModel):
         sources = np.append(np.full(n_states, START), matrix.row)
         ngrams = np.column_stack([sources, np.append(np.arange(n_states), matrix.col)])
         counts = add_counts([Counts(ngrams[weights > 0].astype(np.int32), weights[weights > 0])])
-        return cls(smoothing=0)._learn(check_names(states, n_states, "states"), counts, 0.0)
+        return cls(smoothing=0)._learn(_Tally(check_names(states, n_states, "states"), counts, 0.0))
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Count the transitions. A weight of k counts as k copies of a sequence; y is ignored."""
-        states, counts = self._count(X, sample_weight, None)
-        return self._learn(states, counts, counts.weights.sum())
-
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Add more sequences, which may hold new states. The result is that of one ``fit``."""
-        if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, sample_weight)
-        if self.order != self._fitted_order:
-            raise ValueError(f"order was {self._fitted_order} and is now {self.order}. Call fit.")
-        new_states, new = self._count(X, sample_weight, self.states_)
-        self._vocabulary.encode(new_states)  # refuses text after numbers
-        states, old_places, new_places = unite_symbols(self.states_, new_states)
-        counts = add_counts([self._counts.renumber(old_places), new.renumber(new_places)])
-        return self._learn(states, counts, self.n_tokens_ + new.weights.sum())
+        return self._learn(self._tally(X, y, sample_weight, reset=True))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest next state of each sequence."""
@@ -329,18 +324,29 @@ class MarkovChain(TransformerMixin, SequenceModel):
         n_states = len(self.states_)
         return self._derive("model", lambda: _smooth(self._counts, n_states, self.smoothing_)[0])
 
-    def _count(self, X: Any, sample_weight: Any, known: Any) -> tuple[NDArray[Any], Counts]:
+    def _tally(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> _Tally:
         check_number("order", self.order, at_least=0, at_most=MAX_ORDER, integer=True)
         check_number("smoothing", self.smoothing, at_least=0, also=["auto"])
         check_flag("sparse_output", self.sparse_output)
-        symbols = read_symbols(self, X, known, reset=known is None)
+        symbols = read_symbols(self, X, None if reset else self.states_, reset=reset)
         symbols, weights = symbols.keep_weighted(check_weights(sample_weight, symbols.codes.n_rows))
         sequences, states = symbols.learn()
-        if self.order and known is None:
+        if self.order and reset:
             warn_if_no_steps(sequences)
-        return states, count_ngrams(sequences, weights, int(self.order) + 1, len(states))
+        counts = count_ngrams(sequences, weights, int(self.order) + 1, len(states))
+        return _Tally(states, counts, counts.weights.sum())
 
-    def _learn(self, states: NDArray[Any], counts: Counts, n_tokens: float) -> Self:
+    def _add_tallies(self, tallies: Sequence[_Tally]) -> _Tally:
+        states, places = unite_symbols([tally.states for tally in tallies])
+        counts = add_renumbered([tally.counts for tally in tallies], places)
+        return _Tally(states, counts, sum(tally.n_tokens for tally in tallies))
+
+    def _held_tally(self) -> _Tally:
+        return _Tally(self.states_, self._counts, self.n_tokens_)
+
+    def _learn(self, tally: _Tally) -> Self:
+        states, counts, n_tokens = tally
+        require_symbols(states)
         model, self.smoothing_ = _smooth(counts, len(states), self.smoothing)
         self.states_, self.n_tokens_ = states, float(n_tokens)
         self.ngrams_, self.counts_ = counts

@@ -1,6 +1,7 @@
 """Classifying sequences with a Markov chain for each class."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,12 +9,20 @@ from scipy.special import logsumexp
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
+from skconcepts._core.counting import CountingEstimator, unite_classes
 from skconcepts._core.ragged import Ragged
-from skconcepts._core.targets import as_target, encode_classes
+from skconcepts._core.targets import as_target, encode_classes, find_classes
 from skconcepts._core.validation import check_flag, check_length, check_number, check_weights
 from skconcepts.sequence._base import MAX_ORDER, SequenceModel
-from skconcepts.sequence._counts import Counts, count_ngrams
-from skconcepts.sequence._input import GAP, Floats, count_up, make_vocabulary, read_symbols
+from skconcepts.sequence._counts import Counts, add_renumbered, count_ngrams, unite_symbols
+from skconcepts.sequence._input import (
+    GAP,
+    Floats,
+    count_up,
+    make_vocabulary,
+    read_symbols,
+    require_symbols,
+)
 from skconcepts.sequence._smoothing import smooth_dirichlet, unseen_probability
 from skconcepts.sequence._trie import BackoffModel, build_trie
 from skconcepts.sequence._walk import log_likelihood, novelty_log_likelihood
@@ -21,7 +30,16 @@ from skconcepts.sequence._walk import log_likelihood, novelty_log_likelihood
 MAX_POSITIONAL_CELLS = 2**26
 
 
-class MarkovChainClassifier(ClassifierMixin, SequenceModel):
+class _Tally(NamedTuple):
+    classes: NDArray[Any]
+    class_weights: NDArray[Any]
+    states: NDArray[Any]
+    counts: list[Counts]  # of each class
+    n_positions: int | None
+    length: int | None
+
+
+class MarkovChainClassifier(ClassifierMixin, SequenceModel, CountingEstimator):
     """Fit a Markov chain to each class's sequences, and classify by Bayes' rule.
 
     X is as for ``MarkovChain``. A state that no class saw is evidence for none.
@@ -79,51 +97,20 @@ class MarkovChainClassifier(ClassifierMixin, SequenceModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Count each class's transitions. A weight of k counts as k copies of a sequence."""
-        check_number("order", self.order, at_least=0, at_most=MAX_ORDER, integer=True)
-        check_number("smoothing", self.smoothing, at_least=0, also=["auto"])
-        check_flag("positional", self.positional)
-        symbols = read_symbols(self, X, None, reset=True)
-        if isinstance(y, np.ndarray) and y.ndim == 2:
-            y = column_or_1d(y, warn=True)
-        target = as_target(y)
-        check_length("y", len(target), symbols.codes.n_rows)
-        if (given := check_weights(sample_weight, len(target))) is not None:
-            target = target.take(given.nonzero()[0])
-        classes, labels = encode_classes(target)
-        symbols, weights = symbols.keep_weighted(given)
-        sequences, states = symbols.learn()
-        present = sequences.values != GAP
-        frequencies = np.bincount(
-            sequences.values[present], weights.repeat(sequences.lengths)[present]
-        )
-        n_positions = int(sequences.lengths.max()) if self.positional else 1
-        if self.positional:
-            if n_positions * len(states) * len(classes) > MAX_POSITIONAL_CELLS:
-                raise ValueError(
-                    f"{n_positions:,} positions x {len(states):,} states x {len(classes):,} "
-                    f"classes pass the limit of {MAX_POSITIONAL_CELLS:,}. Use positional=False."
-                )
-            shifted = sequences.values + present * count_up(sequences.lengths) * len(states)
-            sequences = Ragged(shifted, sequences.offsets)
+        return self._learn(self._tally(X, y, sample_weight, reset=True))
 
-        counts, n_symbols = [], n_positions * len(states)
-        for rows in np.split(labels.argsort(kind="stable"), np.bincount(labels).cumsum()[:-1]):
-            n = int(self.order) + 1
-            counts.append(count_ngrams(sequences.take(rows), weights[rows], n, n_symbols))
-        fitted = [
-            smooth_dirichlet(build_trie(part, n_symbols), self.smoothing, n_positions)
-            for part in counts
-        ]
-        self.classes_, self.class_count_ = classes, np.bincount(labels, weights)
-        self.states_, self.n_positions_ = states, n_positions if self.positional else None
-        lengths = sequences.lengths
-        self.sequence_length_ = int(lengths[0]) if (lengths == lengths[0]).all() else None
-        self.ngrams_, self.counts_ = map(list, zip(*counts, strict=True))
-        self.smoothing_ = [strengths for _, strengths in fitted]
-        self.unseen_probability_ = unseen_probability(frequencies) if self.smoothing else 0.0
-        self._forget_derived()
-        self._derive("models", lambda: [model for model, _ in fitted])
-        return self
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
+        """Learn from more sequences. The result is that of one ``fit`` on all of them so far.
+
+        Any batch may bring new classes, so ``classes``, which scikit-learn's tools pass, is not
+        needed. If given, it must hold every label of y.
+        """
+        if classes is not None:
+            labels = encode_classes(as_target(y))[0]
+            allowed = encode_classes(as_target(classes, "classes"), "classes")[0]
+            if (strays := labels[find_classes(allowed, labels) < 0]).size:
+                raise ValueError(f"y holds {strays.tolist()[0]!r}, which is not in classes.")
+        return super().partial_fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest class of each sequence."""
@@ -138,6 +125,78 @@ class MarkovChainClassifier(ClassifierMixin, SequenceModel):
         """Return the log of the probability of each class."""
         relative = self._relative(X)
         return relative - np.log(np.exp(relative).sum(axis=1, keepdims=True))
+
+    def _tally(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> _Tally:
+        check_number("order", self.order, at_least=0, at_most=MAX_ORDER, integer=True)
+        check_number("smoothing", self.smoothing, at_least=0, also=["auto"])
+        check_flag("positional", self.positional)
+        symbols = read_symbols(self, X, None if reset else self.states_, reset=reset)
+        if isinstance(y, np.ndarray) and y.ndim == 2:
+            y = column_or_1d(y, warn=True)
+        target = as_target(y)
+        check_length("y", len(target), symbols.codes.n_rows)
+        if (given := check_weights(sample_weight, len(target))) is not None:
+            target = target.take(given.nonzero()[0])
+        classes, labels = encode_classes(target)
+        symbols, weights = symbols.keep_weighted(given)
+        sequences, states = symbols.learn()
+        lengths, n_positions = sequences.lengths, None
+        if self.positional:
+            n_positions = int(lengths.max())
+            _check_size(n_positions, len(states), len(classes))
+            shifts = (sequences.values != GAP) * count_up(lengths) * len(states)
+            sequences = Ragged(sequences.values + shifts, sequences.offsets)
+        n, n_symbols = int(self.order) + 1, (n_positions or 1) * len(states)
+        counts = [
+            count_ngrams(sequences.take(rows), weights[rows], n, n_symbols)
+            for rows in np.split(labels.argsort(kind="stable"), np.bincount(labels).cumsum()[:-1])
+        ]
+        length = int(lengths[0]) if (lengths == lengths[0]).all() else None
+        return _Tally(classes, np.bincount(labels, weights), states, counts, n_positions, length)
+
+    def _add_tallies(self, tallies: Sequence[_Tally]) -> _Tally:
+        if len({tally.n_positions is None for tally in tallies}) > 1:
+            raise ValueError("positional has changed since the earlier rows. Call fit.")
+        classes, class_places = unite_classes([tally.classes for tally in tallies])
+        states, state_places = unite_symbols([tally.states for tally in tallies])
+        n_positions = None
+        if self.positional:
+            n_positions = max(tally.n_positions or 0 for tally in tallies)
+            _check_size(n_positions, len(states), len(classes))
+        shifts = np.arange(n_positions or 1)[:, None] * len(states)
+        weights = np.zeros(len(classes))
+        parts: list[list[Any]] = [[] for _ in classes]
+        for tally, labels, places in zip(tallies, class_places, state_places, strict=True):
+            weights[labels] += tally.class_weights
+            for label, part in zip(labels, tally.counts, strict=True):
+                parts[label].append((part, (shifts + places).ravel()))
+        counts = [add_renumbered(*zip(*pairs, strict=True)) for pairs in parts]
+        length = tallies[0].length if len({tally.length for tally in tallies}) == 1 else None
+        return _Tally(classes, weights, states, counts, n_positions, length)
+
+    def _held_tally(self) -> _Tally:
+        counts = list(map(Counts, self.ngrams_, self.counts_))
+        described = self.states_, counts, self.n_positions_, self.sequence_length_
+        return _Tally(self.classes_, self.class_count_, *described)
+
+    def _learn(self, tally: _Tally) -> Self:
+        require_symbols(tally.states)
+        n_positions = tally.n_positions or 1
+        n_symbols = n_positions * len(tally.states)
+        fitted = [
+            smooth_dirichlet(build_trie(part, n_symbols), self.smoothing, n_positions)
+            for part in tally.counts
+        ]
+        seen = np.sum([part.of_symbols(n_symbols) for part in tally.counts], axis=0)
+        frequencies = seen.reshape(n_positions, -1).sum(axis=0)
+        self.classes_, self.class_count_, self.states_ = tally[:3]
+        self.n_positions_, self.sequence_length_ = tally.n_positions, tally.length
+        self.ngrams_, self.counts_ = map(list, zip(*tally.counts, strict=True))
+        self.smoothing_ = [strengths for _, strengths in fitted]
+        self.unseen_probability_ = unseen_probability(frequencies) if self.smoothing else 0.0
+        self._forget_derived()
+        self._derive("models", lambda: [model for model, _ in fitted])
+        return self
 
     def _encode(self, X: Any) -> Ragged:
         vocabulary = self._derive("vocabulary", lambda: make_vocabulary(self.states_))
@@ -181,3 +240,11 @@ class MarkovChainClassifier(ClassifierMixin, SequenceModel):
     def _log_likelihood(self, sequences: Ragged) -> Floats:
         novelty = novelty_log_likelihood(sequences, self.unseen_probability_)
         return logsumexp(self._joint(sequences), axis=1) + novelty
+
+
+def _check_size(n_positions: int, n_states: int, n_classes: int) -> None:
+    if n_positions * n_states * n_classes > MAX_POSITIONAL_CELLS:
+        raise ValueError(
+            f"{n_positions:,} positions x {n_states:,} states x {n_classes:,} "
+            f"classes pass the limit of {MAX_POSITIONAL_CELLS:,}. Use positional=False."
+        )

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from skconcepts._core.counting import unite_levels
 from skconcepts._core.jit import kernel
-from skconcepts._core.levels import Codes, as_levels, factorize
+from skconcepts._core.levels import Codes
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.validation import check_dense_size
 from skconcepts.sequence._input import GAP, Floats, sort_symbols
@@ -108,12 +109,18 @@ def _unpack(keys: NDArray[Any], n: int, bits: int) -> NDArray[np.int32]:
     return ngrams
 
 
-def unite_symbols(first: NDArray[Any], second: NDArray[Any]) -> tuple[NDArray[Any], Codes, Codes]:
-    """Return the sorted union of two models' symbols, and the place of each one's in it."""
-    both = as_levels(np.concatenate([first.astype(object), second.astype(object)]), "X")
-    codes, levels = factorize(both, "X")
+def unite_symbols(parts: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], list[Codes]]:
+    """Return the sorted union of several models' symbols, and the place of each one's in it."""
+    levels, places = unite_levels(parts, "X")
     symbols, positions = sort_symbols(levels)
-    return symbols, positions[codes[: len(first)]], positions[codes[len(first) :]]
+    return symbols, [positions.take(codes) for codes in places]
+
+
+def add_renumbered(parts: Sequence[Counts], places: Sequence[Codes]) -> Counts:
+    """Sum counts that each have codes of their own."""
+    if len({part.ngrams.shape[1] for part in parts}) > 1:
+        raise ValueError("order has changed since the earlier rows were counted. Call fit.")
+    return add_counts(list(map(Counts.renumber, parts, places)))
 
 
 @kernel

@@ -34,6 +34,7 @@ from skconcepts.sequence._input import (
     name_codes,
     read_symbols,
     read_vectors,
+    require_symbols,
     split_rows,
     warn_if_no_steps,
 )
@@ -216,6 +217,7 @@ class HiddenMarkovModel(SequenceModel):
             given = check_weights(sample_weight, len(lengths))
             symbols, weights = symbols.keep_weighted(given)
             sequences, names = symbols.learn()
+            require_symbols(names)
             check_dense_size(n_states, len(names), "Lower n_states, or merge rare symbols.")
             learner = CategoricalLearner(sequences, weights, len(names), n_states, self.smoothing)
             reserved = unseen_probability(learner.symbol_counts) if self.smoothing else 0.0

@@ -51,14 +51,18 @@ class Symbols(NamedTuple):
 
     def learn(self) -> tuple[Ragged, NDArray[Any]]:
         """Return the sequences as positions among the sorted symbols, and those symbols."""
-        if not len(self.levels):
-            raise ValueError("X holds no symbol: every sequence is empty or missing.")
         symbols, positions = sort_symbols(self.levels)
         return recode(self.codes, positions), symbols
 
     def encode(self, vocabulary: Vocabulary) -> Ragged:
         """Return the sequences as positions in a vocabulary, or ``UNSEEN``."""
         return recode(self.codes, vocabulary.encode(self.levels))
+
+
+def require_symbols(symbols: NDArray[Any]) -> None:
+    """Refuse to learn from nothing."""
+    if not len(symbols):
+        raise ValueError("X holds no symbol: every sequence is empty or missing.")
 
 
 def sort_symbols(levels: Levels) -> tuple[NDArray[Any], Codes]:

@@ -1,5 +1,6 @@
 """N-gram language models."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import object_array
+from skconcepts._core.counting import CountingEstimator
 from skconcepts._core.levels import Codes
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tokens import Lexicon, TokenRule, read_texts
@@ -19,7 +21,13 @@ from skconcepts._core.validation import (
 )
 from skconcepts.sequence import _completion, _walk
 from skconcepts.sequence._base import MAX_ORDER, SequenceModel
-from skconcepts.sequence._counts import Counts, add_counts, count_ngrams
+from skconcepts.sequence._counts import (
+    Counts,
+    add_counts,
+    add_renumbered,
+    count_ngrams,
+    unite_symbols,
+)
 from skconcepts.sequence._input import (
     GAP,
     UNSEEN,
@@ -29,6 +37,7 @@ from skconcepts.sequence._input import (
     count_up,
     group_symbols,
     make_vocabulary,
+    require_symbols,
     split_rows,
     unwrap,
 )
@@ -46,7 +55,12 @@ class _Prompts(NamedTuple):
     is_spaced: Any
 
 
-class NGramLanguageModel(SequenceModel):
+class _Tally(NamedTuple):
+    tokens: NDArray[Any]
+    counts: Counts
+
+
+class NGramLanguageModel(SequenceModel, CountingEstimator):
     """Predict each word or character of a text from those before it.
 
     The smoothing is interpolated modified Kneser-Ney. After any context, the probabilities of the
@@ -121,25 +135,7 @@ class NGramLanguageModel(SequenceModel):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Count the n-grams. A weight of k counts as k copies of a text; y is ignored."""
-        check_number("order", self.order, at_least=1, at_most=MAX_ORDER, integer=True)
-        check_number("min_count", self.min_count, at_least=1, integer=True)
-        symbols = self._tokenise(X, reset=True)[0]
-        symbols, weights = symbols.keep_weighted(check_weights(sample_weight, symbols.codes.n_rows))
-        texts, tokens = symbols.learn()
-        counts = count_ngrams(
-            _append(texts, len(tokens)), weights, int(self.order), len(tokens) + 1
-        )
-        is_known = np.ones(len(tokens), bool)
-        if self.min_count > 1:
-            is_known = counts.of_symbols(len(tokens) + 1)[:-1] >= self.min_count
-            if not is_known.any():
-                raise ValueError(f"No token occurs min_count={self.min_count} times. Lower it.")
-        model, self.discounts_ = _smooth(counts, is_known)
-        self.tokens_, self.vocabulary_ = tokens, tokens if is_known.all() else tokens[is_known]
-        self.ngrams_, self.counts_ = counts
-        self._forget_derived()
-        self._derive("model", lambda: model)
-        return self
+        return self._learn(self._tally(X, y, sample_weight, reset=True))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest token of the vocabulary to follow each text."""
@@ -226,6 +222,40 @@ class NGramLanguageModel(SequenceModel):
                 "probability": confidence(self._model, known, texts, firsts, lengths),
             }
         )
+
+    def _tally(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> _Tally:
+        check_number("order", self.order, at_least=1, at_most=MAX_ORDER, integer=True)
+        check_number("min_count", self.min_count, at_least=1, integer=True)
+        symbols = self._tokenise(X, reset=reset)[0]
+        symbols, weights = symbols.keep_weighted(check_weights(sample_weight, symbols.codes.n_rows))
+        texts, tokens = symbols.learn()
+        counts = count_ngrams(
+            _append(texts, len(tokens)), weights, int(self.order), len(tokens) + 1
+        )
+        return _Tally(tokens, counts)
+
+    def _add_tallies(self, tallies: Sequence[_Tally]) -> _Tally:
+        tokens, places = unite_symbols([tally.tokens for tally in tallies])
+        with_end = [np.append(codes, len(tokens)) for codes in places]
+        return _Tally(tokens, add_renumbered([tally.counts for tally in tallies], with_end))
+
+    def _held_tally(self) -> _Tally:
+        return _Tally(self.tokens_, Counts(self.ngrams_, self.counts_))
+
+    def _learn(self, tally: _Tally) -> Self:
+        tokens, counts = tally
+        require_symbols(tokens)
+        is_known = np.ones(len(tokens), bool)
+        if self.min_count > 1:
+            is_known = counts.of_symbols(len(tokens) + 1)[:-1] >= self.min_count
+            if not is_known.any():
+                raise ValueError(f"No token occurs min_count={self.min_count} times. Lower it.")
+        model, self.discounts_ = _smooth(counts, is_known)
+        self.tokens_, self.vocabulary_ = tokens, tokens if is_known.all() else tokens[is_known]
+        self.ngrams_, self.counts_ = counts
+        self._forget_derived()
+        self._derive("model", lambda: model)
+        return self
 
     @property
     def _model(self) -> BackoffModel:

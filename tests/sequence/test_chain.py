@@ -86,7 +86,7 @@ def test_a_refused_batch_loses_nothing():
     chain = MarkovChain().fit([[1, 2, 1]])
     with pytest.raises(ValueError, match="held numbers at fit"):
         chain.partial_fit([["1", "2"]])
-    with pytest.raises(ValueError, match="order was 1"):
+    with pytest.raises(ValueError, match="order has changed"):
         chain.set_params(order=2).partial_fit([[1, 2]])
     assert chain.n_tokens_ == 3
 
