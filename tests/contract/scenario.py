@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sklearn.model_selection import GridSearchCV, ParameterGrid
+from sklearn.pipeline import Pipeline
+
 from skconcepts import all_estimators
 
 METHODS = ("transform", "predict", "predict_proba", "decision_function", "score_samples")
@@ -42,6 +45,20 @@ class Scenario:
     @property
     def is_scorer(self):
         return callable(self.estimator)
+
+    def search(self, n_jobs, n_candidates=None):
+        """The mean score of each candidate of the grid, in a plain Pipeline."""
+        if self.is_scorer:
+            steps, scoring = [("ours", self.model)], self.estimator
+        else:
+            steps, scoring = [("ours", self.estimator)], self.scoring
+            steps += [] if self.model is None else [("model", self.model)]
+        candidates = list(ParameterGrid(self.grid))[:n_candidates]
+        grid = [{f"ours__{name}": [value] for name, value in c.items()} for c in candidates]
+        search = GridSearchCV(
+            Pipeline(steps), grid, scoring=scoring, cv=3, n_jobs=n_jobs, error_score="raise"
+        )
+        return search.fit(self.X, self.y).cv_results_["mean_test_score"]
 
 
 def all_scenarios():

@@ -9,16 +9,14 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from skconcepts._core.columns import count_rows, take_rows
+from tests.comparing import assert_same
 from tests.contract.scenario import METHODS, all_scenarios
 
 SCENARIOS = all_scenarios()
@@ -49,17 +47,6 @@ def outputs(scenario, fitted, X=None):
         return {"score": fitted(clone(scenario.model).fit(scenario.X, scenario.y), X, scenario.y)}
     results = {name: getattr(fitted, name)(X) for name in METHODS if hasattr(fitted, name)}
     return results or {"labels_": fitted.labels_}
-
-
-def assert_same(actual, expected):
-    assert actual.keys() == expected.keys()
-    for name, result in actual.items():
-        if sparse.issparse(result):
-            assert abs(result - expected[name]).max() < 1e-9, name
-        elif np.asarray(result).dtype.kind == "f":
-            np.testing.assert_allclose(result, expected[name], 1e-6, 1e-9, err_msg=name)
-        else:
-            np.testing.assert_array_equal(result, expected[name], err_msg=name)
 
 
 def read_only(data):
@@ -172,19 +159,10 @@ def test_score_takes_weights(scenario):
 
 @each()
 def test_grid_search_over_a_pipeline_with_routing_off_and_on(scenario):
-    if scenario.is_scorer:
-        steps, scoring = [("ours", scenario.model)], scenario.estimator
-    else:
-        steps, scoring = [("ours", scenario.estimator)], scenario.scoring
-        steps += [] if scenario.model is None else [("model", scenario.model)]
-    grid = {f"ours__{name}": values for name, values in scenario.grid.items()}
     scores = []
     for routing in (False, True):
         with config_context(enable_metadata_routing=routing):
-            search = GridSearchCV(
-                Pipeline(steps), grid, scoring=scoring, cv=3, n_jobs=2, error_score="raise"
-            )
-            scores.append(search.fit(scenario.X, scenario.y).cv_results_["mean_test_score"])
+            scores.append(scenario.search(n_jobs=2))
     assert np.isfinite(scores).all()
     assert np.ptp(scores[0]) > 0, "the grid must make a difference"
     np.testing.assert_allclose(*scores)
