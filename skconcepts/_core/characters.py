@@ -46,7 +46,7 @@ class CharacterTable:
         self.entries[points.start : points.stop] = [self._entry(chr(point)) for point in points]
 
     def _entry(self, character: str) -> int:
-        role = self._role(character)
+        role = self.role(character)
         if role in (SPACE, IGNORED):
             return role << 56
         if role == SOLO and not self.by_word:
@@ -58,7 +58,8 @@ class CharacterTable:
         written = character.encode()
         return role << 56 | len(written) << 48 | int.from_bytes(written, "little")
 
-    def _role(self, character: str) -> int:
+    def role(self, character: str) -> int:
+        """Return what a character does in a word."""
         category, point = unicodedata.category(character), ord(character)
         if category[0] == "Z" or category in ("Cc", "Cs") or character == "\N{ZERO WIDTH SPACE}":
             return SPACE

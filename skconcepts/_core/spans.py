@@ -119,12 +119,13 @@ def cut(
     analyzer: int,
     shortest: int,
     longest: int,
+    keep_short: bool,
     units: Array,
     starts: Array,
     stops: Array,
     offsets: Array,
 ) -> None:
-    """Write the span of each n-gram. A run with too few units for one is itself a token."""
+    """Write each n-gram's span. If ``keep_short``, a run too short for one is itself a token."""
     n_tokens, offsets[0] = 0, 0
     gap = 1 if analyzer == WORD else 0
     for row in range(len(rows) - 1):
@@ -141,7 +142,7 @@ def cut(
                     units[_at(n_units)] = position
                     n_units += text[_at(position)] & 0xC0 != 0x80
                 units[n_units] = stop
-            n = shortest if shortest < n_units else n_units
+            n = n_units if keep_short and n_units < shortest else shortest
             while n <= longest and n <= n_units:
                 for unit in range(n_units - n + 1):
                     starts[_at(n_tokens + unit)] = bounds[_at(base + unit)]

@@ -47,19 +47,22 @@ class TokenRule:
         N-grams of words, of characters, or of characters within each word padded with a space.
     ngram_range : (int, int)
         A row lists all its shortest n-grams in order, then the next length (word by word under
-        "char_wb"). A text too short for any n-gram is one token, so that it still equals itself.
+        "char_wb").
     lowercase : bool
         Fold case.
     punctuation : {"drop", "delete", "split", "attach"}
         A punctuation mark or symbol counts as a space; vanishes; is a token of its own (but an
         apostrophe between letters stays in its word); or counts as a letter, so that only white
         space separates words. For characters, the last two both keep it.
+    keep_short : bool
+        A text too short for any n-gram is one token, so that it still equals itself.
     """
 
     analyzer: str = "word"
     ngram_range: tuple[int, int] = (1, 1)
     lowercase: bool = True
     punctuation: str = "drop"
+    keep_short: bool = True
 
     def __post_init__(self) -> None:
         check_option("analyzer", self.analyzer, _ANALYZERS)
@@ -118,6 +121,22 @@ class Lexicon:
     def learn(self, texts: Sequence[str], rule: TokenRule) -> Ragged:
         """Return each text's token ids (int32) in order, adding the tokens that are new."""
         return _map_tokens(texts, rule, lambda found: self._number(found, learn=True))
+
+    def packed(self) -> Ragged:
+        """Return a copy of the tokens' UTF-8, each with a newline, and ``PADDING`` after all."""
+        bounds = self._bounds[: self._size + 1].copy()
+        return Ragged(np.append(self._store[: bounds[-1]], np.zeros(PADDING, np.uint8)), bounds)
+
+    def learn_packed(self, packed: Ragged) -> NDArray[np.int32]:
+        """Return the ids of tokens in the form that ``packed`` gives, adding those that are new."""
+        text, bounds = packed
+        if not self._size and packed.n_rows > 256:
+            self._allocate(packed.n_rows, len(text))
+        return self._number(_Spans(text, bounds[:-1], bounds[1:] - 1), learn=True)
+
+    def find(self, texts: Sequence[str], rule: TokenRule) -> Ragged:
+        """Like ``learn``, but leave the lexicon as it is, and give -1 for an unseen token."""
+        return _map_tokens(texts, rule, lambda found: self._number(found, learn=False))
 
     def encode(self, texts: Sequence[str], rule: TokenRule) -> Ragged:
         """Like ``learn``, but leave the lexicon as it is, so that threads may share it.
@@ -201,5 +220,6 @@ def _split(texts: Sequence[str], rule: TokenRule) -> tuple[_Spans, NDArray[np.in
     units = np.empty(0 if rule.analyzer == "word" else n_units + 1, np.intp)
     starts, stops = np.empty((2, n_units * (longest - shortest + 1)), np.intp)
     analyzer = _ANALYZERS[rule.analyzer]
-    spans.cut(text, words, rows, analyzer, shortest, longest, units, starts, stops, offsets)
+    sizes = shortest, longest, rule.keep_short
+    spans.cut(text, words, rows, analyzer, *sizes, units, starts, stops, offsets)
     return _Spans(text, starts[: offsets[-1]], stops[: offsets[-1]]), offsets

@@ -1,0 +1,211 @@
+"""Summaries made of a text's own sentences."""
+
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from skconcepts._core.columns import object_array
+from skconcepts._core.ragged import Ragged
+from skconcepts._core.tokens import Lexicon, TokenRule
+from skconcepts._core.validation import check_number, check_option
+from skconcepts.text import _summary_kernels as kernels
+from skconcepts.text._documents import Documents, Objects, TextStep, read_documents
+from skconcepts.text._normalizer import read_stop_words
+from skconcepts.text._sentences import Boundaries
+
+Array = NDArray[Any]
+
+_MAX_TOPICS, _DENSE_SENTENCES, _BATCH_SENTENCES = 10, 300, 2**13
+
+
+class _Ranking(NamedTuple):
+    """Group ``i`` is ``sentences[groups[i]:groups[i + 1]]``. ``order`` puts each group's best first."""
+
+    sentences: list[str]
+    groups: Array
+    scores: Array
+    order: Array
+    chosen: Array
+
+
+class Summarizer(TextStep):
+    """Summarise by choosing the most central sentences that do not repeat one another.
+
+    Each sentence is a vector of its words, less stop words. Sentences are taken from the highest
+    score down, passing over any that is too long or too like one already taken, and are given in
+    their original order. Nothing is learned, so ``fit`` is optional.
+
+    Parameters
+    ----------
+    method : {"textrank", "lsa"}, default="textrank"
+        "textrank" is PageRank on the graph of cosines between sentences, in time linear in the
+        text. "lsa" is a sentence's length in the space of the strongest singular vectors (at most
+        ten, and at least half as strong as the first), each weighted by its singular value.
+    n_sentences : int or None, default=3
+        The most sentences in a summary.
+    max_words : int or None, default=None
+        The most words, counted between spaces. If no sentence fits, the best is cut short.
+    max_similarity : float, default=0.5
+        The greatest cosine between two sentences of a summary. 1 allows repeats.
+    stop_words : "english", list of str or None, default="english"
+        Words that do not count towards similarity.
+
+    References
+    ----------
+    Mihalcea and Tarau (2004), "TextRank: bringing order into texts", EMNLP.
+
+    Steinberger and Ježek (2004), "Using latent semantic analysis in text summarization and summary
+    evaluation", ISIM.
+
+    Examples
+    --------
+    >>> from skconcepts.text import Summarizer
+    >>> reviews = ["The battery lasts. I got it in May.", "Great screen and battery.", "Great screen!"]
+    >>> Summarizer(n_sentences=1).summarize(reviews)
+    'Great screen and battery.'
+    >>> Summarizer(n_sentences=1).transform(reviews)[0]
+    'The battery lasts.'
+    """
+
+    _output_name = "summary"
+
+    def __init__(
+        self,
+        *,
+        method: str = "textrank",
+        n_sentences: int | None = 3,
+        max_words: int | None = None,
+        max_similarity: float = 0.5,
+        stop_words: Any = "english",
+    ) -> None:
+        self.method = method
+        self.n_sentences = n_sentences
+        self.max_words = max_words
+        self.max_similarity = max_similarity
+        self.stop_words = stop_words
+
+    def transform(self, X: Any) -> Objects:
+        """Return a summary of each row, as a 1-D array of strings.
+
+        A row is a document, a list of documents to summarise together, or a list of sentences.
+        """
+        sentences, groups = _read_sentences(read_documents(X))
+        return object_array(self._write(self._rank(sentences, groups)))
+
+    def summarize(self, X: Any) -> str:
+        """Return one summary of all the rows of X together."""
+        sentences, _ = _read_sentences(read_documents(X))
+        return self._write(self._rank(sentences, np.array([0, len(sentences)])))[0]
+
+    def rank_sentences(self, X: Any) -> pd.DataFrame:
+        """Show how ``summarize`` decides: a table of ``row``, ``sentence``, ``score``, ``chosen``."""
+        sentences, groups = _read_sentences(read_documents(X))
+        ranking = self._rank(sentences, np.array([0, len(sentences)]))
+        rows = np.arange(len(groups) - 1).repeat(np.diff(groups))
+        columns = {"row": rows, "sentence": sentences, "score": ranking.scores}
+        return pd.DataFrame({**columns, "chosen": ranking.chosen}).iloc[ranking.order]
+
+    def _prepare(self) -> frozenset[str]:
+        check_option("method", self.method, ["textrank", "lsa"])
+        check_number("n_sentences", self.n_sentences, at_least=1, integer=True, also=[None])
+        check_number("max_words", self.max_words, at_least=1, integer=True, also=[None])
+        check_number("max_similarity", self.max_similarity, at_least=0, at_most=1)
+        return read_stop_words(self.stop_words)
+
+    def _rank(self, sentences: list[str], groups: Array) -> _Ranking:
+        vectors = _vectorize(sentences, self._prepare())
+        arrays = vectors.indptr.astype(np.intp), vectors.indices.astype(np.intp), vectors.data
+        sums, scores = np.zeros(vectors.shape[1]), np.zeros(len(sentences))
+        cuts = [0, *(np.diff(groups[1:] // _BATCH_SENTENCES).nonzero()[0] + 1), len(groups) - 1]
+        batches = [groups[start : stop + 1] for start, stop in pairwise(cuts)]
+        if self.method == "textrank":
+            work = np.empty((3, len(sentences)))
+            for batch in batches:
+                kernels.text_rank(batch, *arrays, sums, work, scores)
+        else:
+            for first, last in pairwise(groups.tolist()):
+                scores[first:last] = _latent_lengths(vectors[first:last])
+        is_empty = np.diff(arrays[0]) == 0
+        scores[is_empty] = 0
+        # Rounded, so that equal sentences tie and the earlier wins.
+        order = np.lexsort((-scores.round(8), np.arange(len(groups) - 1).repeat(np.diff(groups))))
+        n_words = np.zeros(len(sentences), np.intp)
+        if self.max_words is not None:
+            n_words[:] = [len(sentence.split()) for sentence in sentences]
+        limits = [min(int(limit or 2**62), 2**62) for limit in (self.n_sentences, self.max_words)]
+        # A sentence with no word that counts is passed over, unless its group has no other.
+        n_full = np.diff(np.append(0, np.cumsum(~is_empty))[groups])
+        chosen = -(is_empty & (n_full > 0).repeat(np.diff(groups))).astype(np.int8)
+        for batch in batches:
+            kernels.choose(
+                batch, *arrays, sums, order, n_words, *limits, float(self.max_similarity), chosen
+            )
+        return _Ranking(sentences, groups, scores, order, chosen > 0)
+
+    def _write(self, ranking: _Ranking) -> list[str]:
+        sentences, groups, _, order, chosen = ranking
+        taken = chosen.nonzero()[0]
+        cuts, rows = taken.searchsorted(groups).tolist(), taken.tolist()
+        summaries = []
+        for (start, stop), (first, last) in zip(pairwise(cuts), pairwise(groups), strict=True):
+            parts = [sentences[row] for row in rows[start:stop]]
+            if not parts and last > first:
+                parts = [sentences[order[first]]]
+            summaries.append(" ".join(" ".join(parts).split()[: self.max_words]))
+        return summaries
+
+
+def _read_sentences(documents: Documents) -> tuple[list[str], Array]:
+    """Return all sentences, and where each row's start. Tokens are joined by spaces."""
+    split, found = Boundaries().split, []
+    for pieces, is_split in zip(documents.groups(documents.pieces), documents.split, strict=True):
+        if not is_split:
+            pieces = list(chain.from_iterable(map(split, pieces)))
+        texts = (piece if isinstance(piece, str) else " ".join(piece) for piece in pieces)
+        found.append([text for text in texts if text and not text.isspace()])
+    sentences, groups = Ragged.from_rows(found)
+    return sentences.tolist(), groups
+
+
+def _vectorize(sentences: list[str], stop_words: frozenset[str]) -> sparse.csr_array:
+    """Return a row of length 1 for each sentence, whose words weigh the same."""
+    rule, lexicon = TokenRule(), Lexicon()
+    # Cut as the text is, so that "don't" stops both of its parts. They take the lowest ids.
+    lexicon.learn(
+        [" ".join([*stop_words, *(f"{word}n't" for word in _NEGATED if word in stop_words)])], rule
+    )
+    n_stopped = len(lexicon)
+    ids, offsets = lexicon.learn(sentences, rule)
+    shape = len(sentences), len(lexicon)
+    vectors = sparse.csr_array(((ids >= n_stopped).astype(np.float64), ids, offsets), shape)
+    vectors.eliminate_zeros()
+    vectors.sum_duplicates()
+    sizes = np.diff(vectors.indptr)
+    vectors.data = 1 / np.sqrt(sizes.repeat(sizes))
+    return vectors
+
+
+_NEGATED = "do does did is are was were have has had would could should".split()
+
+
+def _latent_lengths(vectors: sparse.csr_array) -> Array:
+    """Return each row's length in the strongest topics, from the eigenvectors of its cosines."""
+    if not vectors.nnz:
+        return np.zeros(vectors.shape[0])
+    used, terms = np.unique(vectors.indices, return_inverse=True)
+    rows = sparse.csr_array((vectors.data, terms, vectors.indptr), (vectors.shape[0], len(used)))
+    if (n := rows.shape[0]) <= _DENSE_SENTENCES:
+        strengths, topics = np.linalg.eigh((rows @ rows.T).toarray())
+    else:
+        columns = rows.T
+        cosines = LinearOperator((n, n), lambda x: rows @ (columns @ x), dtype=np.float64)
+        strengths, topics = eigsh(cosines, _MAX_TOPICS + 1, v0=np.random.default_rng(0).random(n))
+    # These are squared singular values. Topics of equal strength are kept or left together.
+    weakest = strengths[-_MAX_TOPICS - 1] * (1 + 1e-9) if len(strengths) > _MAX_TOPICS else 0
+    kept = (strengths >= strengths[-1] / 4 * (1 - 1e-9)) & (strengths > weakest)
+    return np.sqrt(topics[:, kept] ** 2 @ strengths[kept])
