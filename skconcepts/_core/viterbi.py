@@ -41,12 +41,12 @@ def viterbi(
     if len(moves) == LANES:
         _viterbi_in_one_vector(*arguments)
     else:
-        _viterbi(*arguments, np.vstack([moves.T, np.zeros(len(moves))]).copy())
+        best_paths(*arguments, np.vstack([moves.T, np.zeros(len(moves))]).copy())
     return path, best
 
 
 @kernel
-def _viterbi(
+def best_paths(
     start: Floats,
     moves: Floats,
     scores: Floats,
@@ -57,7 +57,10 @@ def _viterbi(
     best: Floats,
     moves_into: Floats,
 ) -> None:
-    """The last row of ``moves_into`` is all 0: the move into the end of the sequence."""
+    """The loop of ``viterbi``, which other kernels may call.
+
+    ``moves_into`` is ``moves`` transposed, with a last row for the move into the sequence's end.
+    """
     width = len(moves)
     for sequence in range(len(best)):
         begin = offsets[sequence]
