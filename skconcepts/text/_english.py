@@ -63,6 +63,7 @@ STARTERS = (STOP_WORDS - {"may", "will"}) | _words("""
     mr mrs ms dr
 """)
 
+AUXILIARIES = _words("do does did is are was were have has had would could should")
 # Two words written as one without an apostrophe, and what the halves stand for.
 FUSED = {
     ("can", "not"): ("can", "not"),
@@ -79,10 +80,7 @@ FUSED = {
     ("ca", "nt"): ("can", "not"),
     ("wo", "nt"): ("will", "not"),
     ("ai", "nt"): ("is", "not"),
-} | {
-    (verb, "nt"): (verb, "not")
-    for verb in sorted(_words("do does did is are was were has have had would could should"))
-}
+} | {(verb, "nt"): (verb, "not") for verb in sorted(AUXILIARIES)}
 CLITICS = _pairs("n't not, 'm am, 're are, 've have, 'll will, 'd would, 's is")
 BEFORE_NOT = _pairs("ca can, wo will, sha shall, ai is")
 # After any other word, 's may be a possessive.

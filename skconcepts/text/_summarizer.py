@@ -13,6 +13,7 @@ from skconcepts._core.columns import object_array
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tokens import Lexicon, TokenRule
 from skconcepts._core.validation import check_number, check_option
+from skconcepts.text import _english
 from skconcepts.text import _summary_kernels as kernels
 from skconcepts.text._documents import Documents, Objects, TextStep, read_documents
 from skconcepts.text._normalizer import read_stop_words
@@ -46,11 +47,11 @@ class Summarizer(TextStep):
         "textrank" is PageRank on the graph of cosines between sentences, in time linear in the
         text. "lsa" is a sentence's length in the space of the strongest singular vectors (at most
         ten, and at least half as strong as the first), each weighted by its singular value.
-    n_sentences : int or None, default=3
-        The most sentences in a summary.
+    n_sentences : int or None, default=None
+        The most sentences in a summary. None means 3, or any number if ``max_words`` is given.
     max_words : int or None, default=None
         The most words, counted between spaces. If no sentence fits, the best is cut short.
-    max_similarity : float, default=0.5
+    max_similarity : float, default=0.7
         The greatest cosine between two sentences of a summary. 1 allows repeats.
     stop_words : "english", list of str or None, default="english"
         Words that do not count towards similarity.
@@ -78,9 +79,9 @@ class Summarizer(TextStep):
         self,
         *,
         method: str = "textrank",
-        n_sentences: int | None = 3,
+        n_sentences: int | None = None,
         max_words: int | None = None,
-        max_similarity: float = 0.5,
+        max_similarity: float = 0.7,
         stop_words: Any = "english",
     ) -> None:
         self.method = method
@@ -137,7 +138,8 @@ class Summarizer(TextStep):
         n_words = np.zeros(len(sentences), np.intp)
         if self.max_words is not None:
             n_words[:] = [len(sentence.split()) for sentence in sentences]
-        limits = [min(int(limit or 2**62), 2**62) for limit in (self.n_sentences, self.max_words)]
+        n_sentences = self.n_sentences or self.max_words or 3
+        limits = [min(int(limit), 2**62) for limit in (n_sentences, self.max_words or 0)]
         # A sentence with no word that counts is passed over, unless its group has no other.
         n_full = np.diff(np.append(0, np.cumsum(~is_empty))[groups])
         chosen = -(is_empty & (n_full > 0).repeat(np.diff(groups))).astype(np.int8)
@@ -176,9 +178,8 @@ def _vectorize(sentences: list[str], stop_words: frozenset[str]) -> sparse.csr_a
     """Return a row of length 1 for each sentence, whose words weigh the same."""
     rule, lexicon = TokenRule(), Lexicon()
     # Cut as the text is, so that "don't" stops both of its parts. They take the lowest ids.
-    lexicon.learn(
-        [" ".join([*stop_words, *(f"{word}n't" for word in _NEGATED if word in stop_words)])], rule
-    )
+    negated = [f"{verb}n't" for verb in _english.AUXILIARIES & stop_words]
+    lexicon.learn([" ".join(sorted([*stop_words, *negated]))], rule)
     n_stopped = len(lexicon)
     ids, offsets = lexicon.learn(sentences, rule)
     shape = len(sentences), len(lexicon)
@@ -188,9 +189,6 @@ def _vectorize(sentences: list[str], stop_words: frozenset[str]) -> sparse.csr_a
     sizes = np.diff(vectors.indptr)
     vectors.data = 1 / np.sqrt(sizes.repeat(sizes))
     return vectors
-
-
-_NEGATED = "do does did is are was were have has had would could should".split()
 
 
 def _latent_lengths(vectors: sparse.csr_array) -> Array:
