@@ -1,6 +1,7 @@
 """Plots, as Display classes in scikit-learn's style. Drawing one needs the ``plot`` extra."""
 
 from skconcepts.plotting._boxes import BoxIoUDisplay
+from skconcepts.plotting._entities import EntityDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
 from skconcepts.plotting._matches import MatchScoreDisplay
 from skconcepts.plotting._reinforcement import PolicyDisplay, ReturnCurveDisplay
@@ -14,6 +15,7 @@ from skconcepts.plotting._sequence import (
 __all__ = [
     "BoxIoUDisplay",
     "DecodedStatesDisplay",
+    "EntityDisplay",
     "LevelEffectDisplay",
     "MatchScoreDisplay",
     "PolicyDisplay",

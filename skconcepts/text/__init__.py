@@ -2,6 +2,13 @@
 
 from skconcepts.text._readers import read_columns, read_conllu
 from skconcepts.text._tagger import SequenceTagger
-from skconcepts.text._tagging_spans import span_f1_score, span_report
+from skconcepts.text._tagging_spans import extract_spans, span_f1_score, span_report
 
-__all__ = ["SequenceTagger", "read_columns", "read_conllu", "span_f1_score", "span_report"]
+__all__ = [
+    "SequenceTagger",
+    "extract_spans",
+    "read_columns",
+    "read_conllu",
+    "span_f1_score",
+    "span_report",
+]

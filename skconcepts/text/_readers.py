@@ -151,6 +151,8 @@ def _blocks(file: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
     lines: list[str] = []
     number = 0
     for number, line in enumerate(file, 1):
+        if "\0" in line:
+            raise ValueError(f"Line {number} holds a NUL, as UTF-16 does. Give the encoding=.")
         if line := line.strip(" \t\r\n\ufeff"):
             lines.append(line)
         elif lines:

@@ -12,22 +12,23 @@ from sklearn.utils.validation import check_is_fitted
 from skconcepts._core.base import Estimator
 from skconcepts._core.levels import Codes, check_kinds, kinds_of
 from skconcepts._core.progress import track
-from skconcepts._core.ragged import Ragged
 from skconcepts._core.tables import check_columns, forget_columns, input_names
 from skconcepts._core.targets import find_classes
 from skconcepts._core.validation import check_number, check_option, check_weights, make_rng
 from skconcepts.text import _tagging_spans as spans
 from skconcepts.text._tagging_chain import Chain, train
-from skconcepts.text._tagging_features import FeatureIndex, batches, hash_features, make_templates
-from skconcepts.text._tagging_input import (
-    Sentences,
-    as_rows,
-    check_aligned,
-    read_sentences,
-    read_tags,
+from skconcepts.text._tagging_features import (
+    FeatureIndex,
+    batches,
+    hash_features,
+    make_templates,
+    number_features,
 )
+from skconcepts.text._tagging_input import Tagging, Tokens, read_tags, read_tokens
 
 MAX_STATES, MAX_WINDOW = 2000, 10
+# O is so common that equal margins would give up recall for precision.
+_OUTSIDE_MARGIN = 0.1
 
 
 class SequenceTagger(TransformerMixin, Estimator):
@@ -37,9 +38,9 @@ class SequenceTagger(TransformerMixin, Estimator):
     its neighbours) and by each pair of adjacent tags, and Viterbi finds the best. It is trained by
     the averaged structured perceptron, with a margin and dropout.
 
-    Each row of X is a sentence: a list of words, or of ``(word, extra, ...)``. X may also be a
-    table with a list in each cell, whose first column holds the words. Each row of y is a list
-    with a tag for each token.
+    Each row of X is a sentence: a list of words, or of tuples ``(word, extra, ...)``. X may also
+    be a table with a list in each cell, whose first column holds the words. Each row of y is a list
+    with a tag for each token. A row may instead be a document, a list of such lists.
 
     Parameters
     ----------
@@ -52,7 +53,7 @@ class SequenceTagger(TransformerMixin, Estimator):
         Passes over the sentences.
     margin : float, default=40
         The lead that the true tags must have, for each token that a rival gets wrong, in units of
-        one update. 0 is the plain perceptron.
+        one update. A token outside any span counts a tenth. 0 is the plain perceptron.
     dropout : float, default=0.1
         The share of each token's features that is hidden at each pass, so that the rest learn to
         tag words that were never seen.
@@ -133,15 +134,15 @@ class SequenceTagger(TransformerMixin, Estimator):
         check_number("margin", self.margin, at_least=0)
         check_number("dropout", self.dropout, at_least=0, below=1)
         rng = make_rng(self.random_state)
-        columns, offsets, is_table = read_sentences(X)
-        tags, codes = read_tags(y)
-        check_aligned(offsets, codes.offsets, "X", "y")
+        (columns, layout, is_table), tagging = read_tokens(X), read_tags(y)
+        layout.check_same(tagging.layout, "X", "y")
+        tags, truth, _ = tagging
         if not len(tags):
             raise ValueError("X holds no token: every sentence is empty or missing.")
         is_bio = self.scheme == "bio" or (self.scheme == "auto" and spans.marks_spans(tags))
-        states, truth = tags, codes.values
+        states = tags
         if is_bio:
-            states, truth = spans.span_states(spans.find_spans(tags, codes, "y"), len(truth))
+            states, truth = spans.span_states(spans.find_spans(tagging, "y"), len(truth))
         if len(states) > MAX_STATES:
             raise ValueError(
                 f"The tags of y need {len(states):,} states, and the limit is {MAX_STATES:,}. "
@@ -150,14 +151,13 @@ class SequenceTagger(TransformerMixin, Estimator):
         allowed = spans.valid_transitions(states) if is_bio else np.ones([len(tags) + 1] * 2, bool)
 
         templates = make_templates(len(columns) - 1, int(self.window))
-        index = FeatureIndex(np.empty(0, np.uint64))
-        features = np.empty((len(truth), len(templates)), np.int32)
-        for first, stop in batches(offsets):
-            keys = hash_features(columns, offsets[first : stop + 1], templates)
-            features[offsets[first] : offsets[stop]] = index.learn(keys)
+        features, keys = number_features(columns, layout.offsets, templates)
         epochs = track(range(self.n_epochs), self.verbose, "Epochs")
-        options = float(self.margin), float(self.dropout), rng
-        used, coef, transitions = train(Ragged(features, offsets), truth, allowed, epochs, *options)
+        margins = np.full(len(states), float(self.margin))
+        if is_bio:
+            margins[0] *= _OUTSIDE_MARGIN
+        options = margins, float(self.dropout), rng
+        used, coef, transitions = train(features, truth, allowed, epochs, *options)
 
         if is_table:
             check_columns(self, X, reset=True)
@@ -166,7 +166,7 @@ class SequenceTagger(TransformerMixin, Estimator):
         self.scheme_, self.states_ = "bio" if is_bio else "plain", states
         self.tags_ = np.unique(spans.as_bio(states)) if is_bio else tags
         self.templates_, self.n_token_columns_ = templates, len(columns)
-        self.feature_keys_, self.coef_ = index.keys()[used - 1], coef
+        self.feature_keys_, self.coef_ = keys[used - 1], coef
         self.transitions_ = transitions
         self._forget_derived()
         return self
@@ -176,43 +176,37 @@ class SequenceTagger(TransformerMixin, Estimator):
         return self._tag(self._read(X))
 
     def predict_spans(self, X: Any) -> pd.DataFrame:
-        """Return a table of the spans in X.
-
-        Its columns are ``row``, the sentence's position in X; ``start`` and ``stop``, which slice
-        its tokens; ``label``; and ``text``, the words joined by spaces.
-        """
-        sentences = self._read(X)
+        """Return a table of the spans in X with their text, as :func:`extract_spans` does."""
+        tokens = self._read(X)
         if self.scheme_ != "bio":
             raise ValueError(
                 f"This tagger was fitted on plain tags, such as {self.tags_[0]!r}, which mark no "
                 "spans. Use predict, or fit it on tags such as B-PER and I-PER."
             )
-        path = Ragged(self._decode(sentences), sentences.offsets)
-        found = spans.find_spans(self.states_, path, "states_")
-        return spans.span_table(found, sentences.columns[0], sentences.offsets)
+        path = Tagging(self.states_, self._decode(tokens), tokens.layout)
+        return spans.span_table(spans.find_spans(path, "states_"), tokens)
 
     def transform(self, X: Any) -> NDArray[np.object_]:
         """Return a table of lists: the columns of X and then the tags, for another tagger."""
-        sentences = self._read(X)
-        if not sentences.offsets[-1]:  # empty sentences do not show their columns
-            sentences = sentences._replace(columns=[[]] * self.n_token_columns_)
-        columns = [as_rows(column, sentences.offsets) for column in sentences.columns]
-        return np.column_stack([*columns, self._tag(sentences)])
+        tokens = self._read(X)
+        # Empty sentences do not show their columns.
+        columns = tokens.columns if tokens.columns[0] else [[]] * self.n_token_columns_
+        return np.column_stack([*map(tokens.layout.as_rows, columns), self._tag(tokens)])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the F1 of whole spans or, for plain tags, the share of tokens tagged right."""
-        sentences = self._read(X)
-        tags, codes = read_tags(y)
-        check_aligned(sentences.offsets, codes.offsets, "X", "y")
+        tokens, (tags, codes, layout) = self._read(X), read_tags(y)
+        tokens.layout.check_same(layout, "X", "y")
         if self.scheme_ == "bio":
-            return spans.span_f1_score(y, self._tag(sentences), sample_weight=sample_weight)
-        weights = check_weights(sample_weight, codes.n_rows)
-        shares = np.ones(len(codes.values)) if weights is None else weights.repeat(codes.lengths)
+            return spans.span_f1_score(y, self._tag(tokens), sample_weight=sample_weight)
+        lengths = np.diff(layout.row_offsets)
+        weights = check_weights(sample_weight, len(lengths))
+        shares = np.ones(len(codes)) if weights is None else weights.repeat(lengths)
         if not shares.any():
             raise ValueError("There is no token to score: the sentences are empty, or weigh 0.")
         check_kinds(kinds_of(self.tags_.astype(object)), tags.astype(object), "y")
-        truth = find_classes(self.tags_, tags.tolist()).take(codes.values)
-        return float(np.average(truth == self._decode(sentences), weights=shares))
+        truth = find_classes(self.tags_, tags.tolist()).take(codes)
+        return float(np.average(truth == self._decode(tokens), weights=shares))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the columns of ``transform``."""
@@ -232,24 +226,24 @@ class SequenceTagger(TransformerMixin, Estimator):
         tags.target_tags.required = True
         return tags
 
-    def _read(self, X: Any) -> Sentences:
+    def _read(self, X: Any) -> Tokens:
         if not hasattr(self, "coef_"):  # scikit-learn's check takes longer than one sentence
             check_is_fitted(self, "coef_")
-        sentences = read_sentences(X)
-        if sentences.offsets[-1] and len(sentences.columns) != self.n_token_columns_:
+        tokens = read_tokens(X)
+        if tokens.columns[0] and len(tokens.columns) != self.n_token_columns_:
             raise ValueError(
-                f"The tokens of X have {len(sentences.columns)} column(s), and had "
+                f"The tokens of X have {len(tokens.columns)} column(s), and had "
                 f"{self.n_token_columns_} at fit. Give the word and the same extra columns."
             )
         # A lone column holds the words, whatever its name.
-        if sentences.is_table and len(sentences.columns) > 1:
+        if tokens.is_table and len(tokens.columns) > 1:
             check_columns(self, X, reset=False)
-        return sentences
+        return tokens
 
-    def _decode(self, sentences: Sentences) -> Codes:
+    def _decode(self, tokens: Tokens) -> Codes:
         index = self._derive("index", lambda: FeatureIndex(self.feature_keys_))
         chain = self._derive("chain", lambda: Chain.from_scores(self.coef_, self.transitions_))
-        columns, offsets, _ = sentences
+        columns, offsets = tokens.columns, tokens.layout.offsets
         path = np.empty(offsets[-1], np.intp)
         for first, stop in batches(offsets):
             bounds = offsets[first : stop + 1]
@@ -258,7 +252,7 @@ class SequenceTagger(TransformerMixin, Estimator):
                 path[bounds[0] : bounds[-1]] = chain.decode(features, bounds - bounds[0])
         return path
 
-    def _tag(self, sentences: Sentences) -> NDArray[np.object_]:
+    def _tag(self, tokens: Tokens) -> NDArray[np.object_]:
         is_bio = self.scheme_ == "bio"
         names = self._derive("bio", lambda: spans.as_bio(self.states_)) if is_bio else self.states_
-        return as_rows(names.take(self._decode(sentences)).tolist(), sentences.offsets)
+        return tokens.layout.as_rows(names.take(self._decode(tokens)).tolist())

@@ -57,14 +57,15 @@ def train(
     states: NDArray[np.intp],
     allowed: NDArray[np.bool_],
     epochs: Iterable[Any],
-    margin: float,
+    margins: Floats,
     dropout: float,
     rng: np.random.Generator,
 ) -> tuple[NDArray[np.intp], NDArray[np.float32], Floats]:
     """Return the features that came to matter, their weights, and the transitions.
 
     ``features`` holds each sentence's (token, template) numbers, and ``states`` each token's
-    truth. ``allowed`` tells which transitions exist, with the start and the end last.
+    truth. ``allowed`` tells which transitions exist, with the start and the end last. ``margins``
+    holds the cost of missing each state.
     """
     n_states, n_templates = len(allowed) - 1, features.values.shape[1]
     transitions = np.where(allowed, 0.0, -np.inf)
@@ -93,10 +94,10 @@ def train(
         for first, stop in batches(ends, tokens_per_call):
             needed = min(n_rows + (ends[stop] - ends[first]) * n_templates, len(rows))
             if needed > len(weights):
-                size = _room_for(needed, len(rows), width)
-                weights, timed_weights = _extend(weights, size), _extend(timed_weights, size)
+                for matrix in (weights, timed_weights):  # in place, so that none is held twice
+                    matrix.resize((_room_for(needed, width), width), refcheck=False)
             n_rows = _learn(
-                *features, states, order[first:stop], masks, draws, margin, n_steps, rows, n_rows,
+                *features, states, order[first:stop], masks, draws, margins, n_steps, rows, n_rows,
                 weights, timed_weights, transitions, timed_transitions, *chain, *scratch,
             )  # fmt: skip
             n_steps += stop - first
@@ -109,19 +110,13 @@ def train(
     return used, coef * np.float32(masks.mean()), transitions - timed_transitions / n_steps
 
 
-def _room_for(needed: int, most: int, width: int) -> int:
+def _room_for(needed: int, width: int) -> int:
     if needed * width > MAX_WEIGHTS:
         raise ValueError(
             f"{needed:,} features x {width:,} states pass the limit of {MAX_WEIGHTS:,} weights. "
             "Use fewer tags, fewer sentences or a smaller window."
         )
-    return min(2 * needed, most, MAX_WEIGHTS // width)
-
-
-def _extend(matrix: Floats, n_rows: int) -> Floats:
-    extended = np.zeros((n_rows, matrix.shape[1]))
-    extended[: len(matrix)] = matrix
-    return extended
+    return needed + needed // 8
 
 
 @kernel
@@ -143,7 +138,7 @@ def _learn(
     sentences: Any,
     masks: Any,
     draws: Any,
-    margin: float,
+    margins: Floats,
     step: int,
     rows: Any,
     n_rows: int,
@@ -174,7 +169,7 @@ def _learn(
                 active[t, k] = rows[np.uintp(features[token, k])] * masks[mask, k]
         _add_weights(weights, active, length, scores)
         for t in range(length):
-            scores[t, states[begin + t]] -= margin
+            scores[t, states[begin + t]] -= margins[states[begin + t]]
         best_paths(start, moves, scores, positions, bounds, lattice, path, best, moves_into)
 
         true_before = found_before = edge

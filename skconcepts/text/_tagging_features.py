@@ -13,6 +13,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from skconcepts._core.jit import kernel
+from skconcepts._core.ragged import Ragged
 
 Keys = NDArray[np.uint64]
 
@@ -79,6 +80,18 @@ def hash_features(
     keys = np.empty((len(templates), end - begin), np.uint64)
     _combine(attributes, offsets - begin, templates, keys)
     return keys
+
+
+def number_features(
+    columns: Sequence[list[str]], offsets: NDArray[np.intp], templates: NDArray[np.intp]
+) -> tuple[Ragged, Keys]:
+    """Return each sentence's (token, template) feature numbers, and the keys of 1, 2, 3..."""
+    index = FeatureIndex(np.empty(0, np.uint64))
+    numbers = np.empty((offsets[-1], len(templates)), np.int32)
+    for first, stop in batches(offsets):
+        keys = hash_features(columns, offsets[first : stop + 1], templates)
+        numbers[offsets[first] : offsets[stop]] = index.learn(keys)
+    return Ragged(numbers, offsets), index.keys().copy()
 
 
 class FeatureIndex:

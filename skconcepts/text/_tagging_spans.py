@@ -11,9 +11,8 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from skconcepts._core.columns import object_array
 from skconcepts._core.levels import Codes
-from skconcepts._core.ragged import Ragged
-from skconcepts._core.validation import check_weights
-from skconcepts.text._tagging_input import check_aligned, read_tags
+from skconcepts._core.validation import check_flag, check_weights
+from skconcepts.text._tagging_input import Tagging, Tokens, read_tags, read_tokens
 
 _SPAN_TAG = re.compile(r"([BIESLU])(?:-(.+))?", re.DOTALL)
 # A token's place in its span, in a tagger's states.
@@ -39,18 +38,19 @@ def marks_spans(tags: NDArray[Any]) -> bool:
     return prefixed or {"B", "O"} <= names <= {"B", "I", "O"}
 
 
-def find_spans(tags: NDArray[Any], codes: Ragged, name: str) -> Spans:
+def find_spans(tagging: Tagging, name: str) -> Spans:
     """Read spans as the CoNLL scorer does: an I- tag that continues nothing starts one."""
+    tags, codes, layout = tagging
     places, labels = _parse(tags, name)
-    kinds = pd.factorize(labels)[0].take(codes.values)  # -1 outside
-    opens = np.array([place in "BSU" for place in places], bool).take(codes.values)
-    closes = np.array([place in "ESLU" for place in places], bool).take(codes.values)
+    kinds = pd.factorize(labels)[0].take(codes)  # -1 outside
+    opens = np.array([place in "BSU" for place in places], bool).take(codes)
+    closes = np.array([place in "ESLU" for place in places], bool).take(codes)
     # Whether a span can run on from token i - 1 to token i.
     joined = np.zeros(len(kinds) + 1, bool)
     joined[1:-1] = (kinds[1:] == kinds[:-1]) & ~opens[1:] & ~closes[:-1]
-    joined[codes.offsets] = False
+    joined[layout.offsets] = False
     starts, lasts = (((kinds >= 0) & ~edge).nonzero()[0] for edge in (joined[:-1], joined[1:]))
-    return Spans(starts, lasts + 1, labels.take(codes.values.take(starts)))
+    return Spans(starts, lasts + 1, labels.take(codes.take(starts)))
 
 
 def span_states(spans: Spans, n_tokens: int) -> tuple[NDArray[np.object_], Codes]:
@@ -84,19 +84,53 @@ def as_bio(states: NDArray[np.object_]) -> NDArray[np.object_]:
     return object_array([{END: "I", SINGLE: "B"}.get(s[0], s[0]) + s[1:] for s in states])
 
 
-def span_table(spans: Spans, words: list[str], offsets: Codes) -> pd.DataFrame:
+def span_table(spans: Spans, tokens: Tokens) -> pd.DataFrame:
     """List spans with their row, their place in it and their text."""
-    rows = spans.rows(offsets)
+    (offsets, documents), words = tokens.layout, tokens.columns[0]
+    sentences = spans.rows(offsets)
+    place = {"row": sentences}
+    if documents is not None:
+        rows = spans.rows(tokens.layout.row_offsets)
+        place = {"row": rows, "sentence": sentences - documents[rows]}
+    place |= {"start": spans.starts - offsets[sentences], "stop": spans.stops - offsets[sentences]}
     bounds = zip(spans.starts.tolist(), spans.stops.tolist(), strict=True)
-    return pd.DataFrame(
-        {
-            "row": rows,
-            "start": spans.starts - offsets[rows],
-            "stop": spans.stops - offsets[rows],
-            "label": spans.labels,
-            "text": object_array([" ".join(words[start:stop]) for start, stop in bounds]),
-        }
-    )
+    texts = object_array([" ".join(words[start:stop]) for start, stop in bounds])
+    return pd.DataFrame({**place, "label": spans.labels, "text": texts})
+
+
+def extract_spans(X: Any, y: Any, *, keep_outside: bool = False) -> pd.DataFrame:
+    """Return a table of the spans that tags mark in sentences.
+
+    Parameters
+    ----------
+    X, y : list of lists of str
+        Each sentence's tokens, and its tags in BIO, IOB1, IO, BIOES or BILOU.
+    keep_outside : bool, default=False
+        Also list each run of O, with a missing label, so that the table holds every token.
+
+    Returns
+    -------
+    DataFrame
+        ``row`` is the position in X; ``start`` and ``stop`` slice the sentence's tokens; ``text``
+        is the words joined by spaces. If rows are documents, ``sentence`` counts within each.
+
+    Examples
+    --------
+    >>> from skconcepts.text import extract_spans
+    >>> extract_spans([["to", "New", "York"]], [["O", "B-LOC", "I-LOC"]])
+       row  start  stop label      text
+    0    0      1     3   LOC  New York
+    """
+    check_flag("keep_outside", keep_outside)
+    tokens, tagging = read_tokens(X), read_tags(y)
+    tokens.layout.check_same(tagging.layout, "X", "y")
+    found = find_spans(tagging, "y")
+    if keep_outside:
+        cuts = np.unique(np.concatenate([found.starts, found.stops, tokens.layout.offsets]))
+        labels = np.full(len(cuts) - 1, None)
+        labels[cuts.searchsorted(found.starts)] = found.labels
+        found = Spans(cuts[:-1], cuts[1:], labels)
+    return span_table(found, tokens)
 
 
 def span_f1_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
@@ -109,8 +143,8 @@ def span_f1_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> flo
     ----------
     y_true, y_pred : list of lists of str
         Each sentence's tags, in BIO, IOB1, IO, BIOES or BILOU. The two may differ in scheme.
-    sample_weight : array-like of shape (n_sentences,), optional
-        A weight of k counts as k copies of the sentence.
+    sample_weight : array-like of shape (n_samples,), optional
+        A weight of k counts as k copies of the row.
 
     References
     ----------
@@ -160,10 +194,10 @@ def span_report(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> pd.Da
 def _count_spans(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[Any, NDArray[np.float64]]:
     """Return the labels, and the weight of each one's true, predicted and right spans."""
     truth, guess = read_tags(y_true, "y_true"), read_tags(y_pred, "y_pred")
-    offsets = truth[1].offsets
-    check_aligned(offsets, guess[1].offsets, "y_true", "y_pred")
+    truth.layout.check_same(guess.layout, "y_true", "y_pred")
+    offsets = truth.layout.row_offsets
     weights = check_weights(sample_weight, len(offsets) - 1)
-    true, predicted = find_spans(*truth, "y_true"), find_spans(*guess, "y_pred")
+    true, predicted = find_spans(truth, "y_true"), find_spans(guess, "y_pred")
     _, i, j = np.intersect1d(true.starts, predicted.starts, assume_unique=True, return_indices=True)
     right = i[(true.stops[i] == predicted.stops[j]) & (true.labels[i] == predicted.labels[j])]
     kinds, labels = pd.factorize(np.concatenate([true.labels, predicted.labels]), sort=True)

@@ -1,0 +1,1 @@
+from tests.text.tagging_scenarios import SCENARIOS  # noqa: F401
