@@ -3,6 +3,7 @@
 import gzip
 import importlib
 import re
+import tracemalloc
 from functools import cache, partial
 from itertools import pairwise
 
@@ -22,6 +23,7 @@ from sumy.models.dom import ObjectDocumentModel, Paragraph, Sentence
 from sumy.nlp.stemmers import Stemmer as SumyStemmer
 from sumy.utils import get_stop_words
 
+from benchmarks import _tagging
 from benchmarks._data import reference_table, size_name
 from benchmarks._runner import Case, figure
 from skconcepts.text import (
@@ -71,6 +73,7 @@ def cases(options):
         yield "target: Opinosis, TextRank", partial(opinosis, options, "textrank", ["SumBasic"])
         yield "Opinosis, LSA", partial(opinosis, options, "lsa", ["SumBasic"])
         yield "target (long): Opinosis, all of sumy", partial(opinosis, options, "textrank", SUMY)
+    yield from _tagging.cases(options)
     large = int(20_000 * options.scale)
     for n_rows in (1, 200, large):
         size = f"{size_name(n_rows)} tweets"
@@ -107,8 +110,6 @@ def stories(options, n_rows):
 
 
 def peak_memory(work):
-    import tracemalloc
-
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]
@@ -221,7 +222,7 @@ def tokenize(read):
 
 
 def tokenize_ewt(options):
-    """NLTK's tokeniser expects one sentence. It is also timed on whole documents, which is faster."""
+    """NLTK expects one sentence. It is also timed on whole documents, which is faster."""
     documents, texts = raw_ewt(options, "\n\n")
     truth = [[word for *_, words in document for word, *_ in words] for document in documents]
     peer = NLTKWordTokenizer().tokenize

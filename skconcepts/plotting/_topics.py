@@ -45,7 +45,7 @@ class TopicDisplay:
     def from_estimator(
         cls, estimator: Any, terms: Any = None, *, n_terms: int = 10, ax: Any = None
     ) -> Self:
-        """Plot a fitted Pipeline, or a topic model with its ``terms``, as ``topic_table`` reads them."""
+        """Plot a fitted Pipeline, or a topic model with its ``terms``. See ``topic_table``."""
         from skconcepts.text import topic_table  # which imports numba
 
         return cls(topic_table(estimator, terms, n_terms=n_terms)).plot(ax)

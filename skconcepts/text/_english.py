@@ -57,8 +57,11 @@ STOP_WORDS = NEGATIONS | _words("""
     up down in out on off over under upon within via per again once also just very too only more
     most much many quite rather thus therefore
 """)
+_RARELY_FIRST = _words("""
+    may will and or of to into onto from with than up out has had is was were be been would could
+""")
 # With a capital, these show that a sentence has begun after an abbreviation.
-STARTERS = (STOP_WORDS - {"may", "will"}) | _words("""
+STARTERS = (STOP_WORDS - _RARELY_FIRST) | _words("""
     please thanks thank let now today yesterday meanwhile still instead perhaps later many one yes
     mr mrs ms dr
 """)
@@ -88,12 +91,13 @@ BEFORE_IS = _words("it he she that there here what who where when why how")
 
 # A hyphen after one of these does not separate two words.
 PREFIXES = _words("""
-    e x anti bi co counter de ex inter intra macro micro mid mini mis multi neo non over pan post pre
-    pro pseudo quasi re semi sub super trans tri ultra un vice
+    e x anti bi co counter de ex inter intra macro micro mid mini mis multi neo non over pan post
+    pre pro pseudo quasi re semi sub super trans tri ultra un vice
 """)
 # These are split from a number that they follow.
 UNITS = _words("""
-    am pm k m mm cm km kg mg g lb lbs oz ft mph ml gb mb kb hr hrs min mins yr yrs day days year years
+    am pm k m mm cm km kg mg g lb lbs oz ft mph ml gb mb kb hr hrs min mins yr yrs day days
+    year years
 """)
 
 # Verb forms that a dictionary without parts of speech takes for another word.
@@ -101,9 +105,23 @@ IRREGULAR_VERBS = _pairs("""
     left leave, thought think, won win, broke break, found find, felt feel, fell fall, rose rise,
     shot shoot, spoke speak, stole steal, bit bite, lit light, bent bend, bound bind, wound wind,
     ground grind, born bear, bore bear, drunk drink, stuck stick, lost lose, hung hang, saw see,
-    broken break, frozen freeze, spent spend, fed feed, led lead, met meet
+    broken break, frozen freeze, spent spend, fed feed, led lead, met meet, writing write
 """)
 IRREGULAR_PLURALS = _pairs("""
     men man, women woman, children child, feet foot, teeth tooth, mice mouse, geese goose, oxen ox,
     leaves leaf, lives life, halves half, shelves shelf, calves calf
+""")
+# Where simplemma gives a common word an archaic or a mistaken lemma.
+MISTAKEN_LEMMAS = _pairs("""
+    playe play, gan go, thinke think, growe grow, fixe fix, mixe mix, sweare swear, preferr prefer,
+    crafte craft, determin determine, masse mass, wive wife, crosse cross, travell travel,
+    unfolde unfold, proclaime proclaim, deposite deposit, guarde guard, exemplifie exemplify,
+    thanke thank, smoothe smooth, longe long, dispell dispel, panick panic, asse ass, envie envy,
+    winge wing, housewive housewife, labell label, assaile assail, frolick frolic, drenche drench,
+    loave loaf, cancell cancel, develope develop, breede breed, modell model, mimick mimic,
+    fantasie fantasy, mollifie mollify, evene even, gree greed, ree reed
+""")
+MISTAKEN_WORDS = _pairs("""
+    singing sing, swinging swing, skies sky, morals moral, thieves thief, sales sale, poles pole,
+    bigger big, hotter hot, worse bad, cling cling, bare bare, span span, slang slang, spade spade
 """)

@@ -1,4 +1,4 @@
-"""Changes that depend on neighbouring tokens. Each keeps the number of tokens, so tags still fit."""
+"""Changes that depend on neighbouring tokens. Each keeps their number, so that tags still fit."""
 
 import re
 from collections.abc import Mapping

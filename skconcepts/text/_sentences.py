@@ -1,8 +1,6 @@
 """Where sentences end."""
 
-import math
 import re
-from collections import Counter
 from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, Self
 
@@ -11,11 +9,11 @@ import numpy as np
 from skconcepts._core.columns import object_array
 from skconcepts._core.validation import check_flag
 from skconcepts.text import _english
+from skconcepts.text._abbreviations import find_abbreviations
 from skconcepts.text._documents import Objects, TextStep, as_sentences, read_documents
 from skconcepts.text._shapes import (
     BLANK,
     INVISIBLE,
-    LETTER,
     WORD,
     locate,
     lower,
@@ -32,16 +30,16 @@ _REACH = 40  # how far from a stop the words that decide it are looked for
 
 # Starting with one set of characters lets the search skip all the others quickly.
 _CANDIDATE = re.compile(
-    rf"[{_STOPS}\n\r\f](?:(?<=[\n\r\f])[{BLANK}]*+"
-    rf"|([{_STOPS}]*+(?: \.(?= )){{0,9}})([{re.escape(_CLOSERS)}\"'“*_]*+(?:\[[0-9]{{1,3}}\]){{0,9}})"
-    rf"((?: ?[:;]-?[()DP](?![{WORD}]))?)([{BLANK}]*+))"
+    rf"[{_STOPS}\n\r\f](?:(?<=[\n\r\f])[{BLANK}]*+"  # a line break, or a stop with:
+    rf"|([{_STOPS}]*+(?: \.(?= )){{0,9}})"  # more stops,
+    rf"([{re.escape(_CLOSERS)}\"'“*_]*+(?:\[[0-9]{{1,3}}\]){{0,9}})"  # closers and citations,
+    rf"(?: ?[:;]-?[()DP](?![{WORD}]))?([{BLANK}]*+))"  # an emoticon, and the gap
 )
 _NEXT_WORD = re.compile(rf"[{re.escape(_OPENERS)}]{{0,4}}([{WORD}]{{0,{_REACH}}})(\.?)")
 _LAST_WORD = re.compile(rf"[{WORD}.]*+")  # on reversed text
 _ITEM = re.compile(r"(?:[-*•‣▪]|\(?[0-9]{1,2}[.)]) ")
 _NUMBERING = re.compile(r"[0-9]{1,2}(?:\.[0-9]{1,2}){0,3}|[a-z]|[ivx]{1,4}")
 _INITIALS = re.compile(r"(?:[^\W\d]{1,2}\.)+[^\W\d]")
-_WORD_AND_STOP = re.compile(rf"(?<![{WORD}.'/@-])([{LETTER}][{WORD}]*+)(?:(\.)(?=[{BLANK},]|\Z))?")
 
 
 class SentenceSplitter(TextStep):
@@ -57,7 +55,8 @@ class SentenceSplitter(TextStep):
     abbreviations : list of str or None, default=None
         Your own, beside the built-in English ones. Case and the last full stop do not matter.
     learn_abbreviations : bool, default=True
-        At ``fit``, find the short words that nearly always come with a full stop.
+        At ``fit``, find the short words that nearly always come with a full stop, and often in
+        the middle of a sentence.
     split_lines : bool, default=False
         End a sentence at every line break. By default lines may be wrapped.
 
@@ -98,7 +97,7 @@ class SentenceSplitter(TextStep):
         """Learn abbreviations from the text in X. y is ignored."""
         self._prepare()
         texts = [piece for piece in read_documents(X).pieces if isinstance(piece, str)]
-        self.abbreviations_ = _learn_abbreviations(texts) if self.learn_abbreviations else []
+        self.abbreviations_ = find_abbreviations(texts) if self.learn_abbreviations else []
         return self
 
     def transform(self, X: Any) -> Objects:
@@ -161,7 +160,7 @@ class Boundaries(NamedTuple):
 
     def _ends(self, match: re.Match[str], text: str, start: int) -> bool:
         shape, position, after = match.string, match.start(), match.end()
-        more_stops, closers, _, gap = match.groups()
+        more_stops, closers, gap = match.groups()
         if gap is None:
             return self._ends_at_break(match[0], shape, after)
         stop = shape[position]
@@ -213,25 +212,3 @@ class Boundaries(NamedTuple):
         return n_breaks > 1 or (
             n_breaks == 1 and (self.split_lines or bool(_ITEM.match(shape, after)))
         )
-
-
-def _learn_abbreviations(texts: list[str]) -> list[str]:
-    """Score each word as Punkt does, by how closely it is tied to a full stop."""
-    seen: Counter[str] = Counter()
-    for text in texts:
-        seen.update(text.split())
-    stopped: Counter[str] = Counter()
-    bare: Counter[str] = Counter()
-    for chunk, count in seen.items():
-        text, shape = shape_of(chunk)
-        for match in _WORD_AND_STOP.finditer(shape):
-            (stopped if match[2] else bare)[lower(text[match.start() : match.end(1)])] += count
-    rate = (stopped.total() + 1) / (stopped.total() + bare.total() + 2)
-    known = _english.TITLES | _english.ABBREVIATIONS | _english.STOP_WORDS
-    learned = []
-    for word, n_stopped in stopped.items():
-        if n_stopped >= 3 and 1 < len(word) <= 12 and word.isalpha() and word not in known:
-            evidence = n_stopped * math.log(0.99 / rate) + bare[word] * math.log(0.01 / (1 - rate))
-            if 2 * evidence * math.exp(-len(word) - bare[word] * math.log(len(word))) >= 0.3:
-                learned.append(word)
-    return sorted(learned)

@@ -25,7 +25,7 @@ _MAX_TOPICS, _DENSE_SENTENCES, _BATCH_SENTENCES = 10, 300, 2**13
 
 
 class _Ranking(NamedTuple):
-    """Group ``i`` is ``sentences[groups[i]:groups[i + 1]]``. ``order`` puts each group's best first."""
+    """Group ``i`` is ``sentences[groups[i]:groups[i + 1]]``. ``order`` has its best first."""
 
     sentences: list[str]
     groups: Array
@@ -46,7 +46,8 @@ class Summarizer(TextStep):
     method : {"textrank", "lsa"}, default="textrank"
         "textrank" is PageRank on the graph of cosines between sentences, in time linear in the
         text. "lsa" is a sentence's length in the space of the strongest singular vectors (at most
-        ten, and at least half as strong as the first), each weighted by its singular value.
+        ten, each stronger than a lone sentence and at least half as strong as the first), weighted
+        by their singular values.
     n_sentences : int or None, default=None
         The most sentences in a summary. None means 3, or any number if ``max_words`` is given.
     max_words : int or None, default=None
@@ -66,7 +67,7 @@ class Summarizer(TextStep):
     Examples
     --------
     >>> from skconcepts.text import Summarizer
-    >>> reviews = ["The battery lasts. I got it in May.", "Great screen and battery.", "Great screen!"]
+    >>> reviews = ["The battery lasts. I paid cash.", "Great screen and battery.", "Great screen!"]
     >>> Summarizer(n_sentences=1).summarize(reviews)
     'Great screen and battery.'
     >>> Summarizer(n_sentences=1).transform(reviews)[0]
@@ -104,7 +105,7 @@ class Summarizer(TextStep):
         return self._write(self._rank(sentences, np.array([0, len(sentences)])))[0]
 
     def rank_sentences(self, X: Any) -> pd.DataFrame:
-        """Show how ``summarize`` decides: a table of ``row``, ``sentence``, ``score``, ``chosen``."""
+        """Explain ``summarize`` in a table of ``row``, ``sentence``, ``score``, ``chosen``."""
         sentences, groups = _read_sentences(read_documents(X))
         ranking = self._rank(sentences, np.array([0, len(sentences)]))
         rows = np.arange(len(groups) - 1).repeat(np.diff(groups))
@@ -140,26 +141,23 @@ class Summarizer(TextStep):
             n_words[:] = [len(sentence.split()) for sentence in sentences]
         n_sentences = self.n_sentences or self.max_words or 3
         limits = [min(int(limit), 2**62) for limit in (n_sentences, self.max_words or 0)]
-        # A sentence with no word that counts is passed over, unless its group has no other.
-        n_full = np.diff(np.append(0, np.cumsum(~is_empty))[groups])
-        chosen = -(is_empty & (n_full > 0).repeat(np.diff(groups))).astype(np.int8)
+        chosen = -is_empty.astype(np.int8)  # -1 is passed over
         for batch in batches:
             kernels.choose(
                 batch, *arrays, sums, order, n_words, *limits, float(self.max_similarity), chosen
             )
+        # Where no sentence fits, or none has a word that counts, the best is taken all the same.
+        n_chosen = np.diff(np.append(0, np.cumsum(chosen > 0))[groups])
+        chosen[order[groups[:-1][(n_chosen == 0) & (np.diff(groups) > 0)]]] = 1
         return _Ranking(sentences, groups, scores, order, chosen > 0)
 
     def _write(self, ranking: _Ranking) -> list[str]:
-        sentences, groups, _, order, chosen = ranking
-        taken = chosen.nonzero()[0]
-        cuts, rows = taken.searchsorted(groups).tolist(), taken.tolist()
-        summaries = []
-        for (start, stop), (first, last) in zip(pairwise(cuts), pairwise(groups), strict=True):
-            parts = [sentences[row] for row in rows[start:stop]]
-            if not parts and last > first:
-                parts = [sentences[order[first]]]
-            summaries.append(" ".join(" ".join(parts).split()[: self.max_words]))
-        return summaries
+        taken = ranking.chosen.nonzero()[0]
+        parts = [ranking.sentences[row] for row in taken.tolist()]
+        return [
+            " ".join(" ".join(parts[start:stop]).split()[: self.max_words])
+            for start, stop in pairwise(taken.searchsorted(ranking.groups).tolist())
+        ]
 
 
 def _read_sentences(documents: Documents) -> tuple[list[str], Array]:
@@ -203,7 +201,8 @@ def _latent_lengths(vectors: sparse.csr_array) -> Array:
         columns = rows.T
         cosines = LinearOperator((n, n), lambda x: rows @ (columns @ x), dtype=np.float64)
         strengths, topics = eigsh(cosines, _MAX_TOPICS + 1, v0=np.random.default_rng(0).random(n))
-    # These are squared singular values. Topics of equal strength are kept or left together.
-    weakest = strengths[-_MAX_TOPICS - 1] * (1 + 1e-9) if len(strengths) > _MAX_TOPICS else 0
+    # These are squared singular values, and a lone sentence makes a topic of strength 1. Topics of
+    # equal strength are kept or left together.
+    weakest = strengths[:-_MAX_TOPICS].max(initial=1) * (1 + 1e-9)
     kept = (strengths >= strengths[-1] / 4 * (1 - 1e-9)) & (strengths > weakest)
     return np.sqrt(topics[:, kept] ** 2 @ strengths[kept])

@@ -10,8 +10,10 @@ from skconcepts._core.jit import kernel
 Array = NDArray[Any]
 COUNT, BINARY, LOGARITHM, SATURATION = range(4)
 
-# An entry is one integer, so that NumPy's fastest sort orders a batch: row, column, count.
+# An entry is one integer, so that one sort orders a batch: row, column, count.
 ROW_SHIFT, COLUMN_SHIFT, MAX_COUNT = 39, 8, 255
+# An unsigned index spares the test for a negative one.
+_at = np.uintp
 
 
 @kernel
@@ -35,6 +37,20 @@ def count_terms(ids: Array, offsets: Array, counts: Array, totals: Array, n_befo
             else:
                 counts[entry] += 1
         start, offsets[row + 1] = stop, size
+
+
+@kernel
+def sort_by_digit(entries: Array, shift: int, buckets: Array, ordered: Array) -> None:
+    """One stable pass of a radix sort. ``buckets`` is zeros, and a power of two long."""
+    mask, total = len(buckets) - 1, 0
+    for entry in entries:
+        buckets[_at(entry >> shift & mask)] += 1
+    for digit in range(len(buckets)):
+        buckets[digit], total = total, total + buckets[digit]
+    for entry in entries:
+        bucket = _at(entry >> shift & mask)
+        ordered[_at(buckets[bucket])] = entry
+        buckets[bucket] += 1
 
 
 @kernel

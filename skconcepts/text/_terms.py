@@ -1,5 +1,6 @@
 """Counting n-grams: from documents to tallies, and from tallies to sorted terms."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
@@ -12,12 +13,13 @@ from skconcepts._core.ragged import Ragged
 from skconcepts._core.texts import PADDING
 from skconcepts._core.tokens import Lexicon, TokenRule
 from skconcepts.text._documents import Documents
-from skconcepts.text._term_kernels import count_terms
+from skconcepts.text._term_kernels import COLUMN_SHIFT, ROW_SHIFT, count_terms, sort_by_digit
 
 Array = NDArray[Any]
 
-_BATCH_CHARACTERS = 2**16
+_BATCH_CHARACTERS = 2**15
 _SORTING_ROUNDS = 6
+_FEW_ENTRIES, _DIGIT_BITS = 1000, 10
 
 
 class Tally(TypedDict):
@@ -117,6 +119,27 @@ def add_tallies(tallies: Iterable[Tally]) -> Tally:
     return Tally(
         terms=terms, bounds=bounds, counts=counts, documents=documents, n_documents=n_documents
     )
+
+
+def sort_entries(batch: Entries, n_columns: int) -> NDArray[np.int64]:
+    """Pack each entry in an integer, and sort by row and column. Terms numbered -1 are dropped."""
+    entries = np.left_shift(batch.terms, COLUMN_SHIFT, dtype=np.int64)
+    entries |= batch.counts
+    rows = np.arange(len(batch.lengths), dtype=np.int64) << ROW_SHIFT
+    entries |= rows.repeat(batch.offsets[1:] - batch.offsets[:-1])
+    if len(entries) < _FEW_ENTRIES:
+        entries.sort()
+        return entries[entries.searchsorted(0) :]
+    column_bits = n_columns.bit_length()
+    width = math.ceil(column_bits / math.ceil(column_bits / _DIGIT_BITS))
+    digits = [(COLUMN_SHIFT + low, width) for low in range(0, column_bits, width)]
+    spare = np.empty_like(entries)
+    # A dropped entry is negative, so its row is all ones, which is past every real row.
+    for shift, n_bits in [*digits, (ROW_SHIFT, len(rows).bit_length())]:
+        ends = np.zeros(1 << n_bits, np.intp)
+        sort_by_digit(entries, shift, ends, spare)
+        entries, spare = spare, entries
+    return entries[: ends[-2]]
 
 
 def packed_terms(tally: Tally) -> Ragged:

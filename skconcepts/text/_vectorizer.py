@@ -27,6 +27,7 @@ from skconcepts.text._terms import (
     add_tallies,
     number_terms,
     packed_terms,
+    sort_entries,
     sort_terms,
     take_terms,
     tally_terms,
@@ -59,7 +60,7 @@ class NGramVectorizer(TransformerMixin, Estimator, auto_wrap_output_keys=None): 
         In raw text, a punctuation mark counts as a space; vanishes; is a token; or counts as a
         letter. "auto" is "drop" for words and "attach" for characters.
     min_df, max_df : int or float, default=1 and 1.0
-        Keep the terms that are in at least, and at most, this number (int) or share (float) of rows.
+        Keep the terms in at least, and at most, this number (int) or share (float) of rows.
     max_features : int or None, default=None
         Of those, keep this many that occur most often.
     vocabulary : list of str, mapping of str to column, or None, default=None
@@ -306,7 +307,7 @@ class NGramVectorizer(TransformerMixin, Estimator, auto_wrap_output_keys=None): 
         data, indices = np.empty(n_cells, self.dtype), np.empty(n_cells, np.int32)
         indptr, row, is_sized = np.zeros(n_rows + 1, np.intp), 0, n_cells > 0
         for batch in batches:
-            entries = _sort_entries(batch)
+            entries = sort_entries(batch, len(fitted["idf"]))
             if not is_sized and (needed := indptr[row] + len(entries)) > len(data):
                 for array in (data, indices):
                     array.resize(needed + indptr[row] // 8, refcheck=False)
@@ -351,16 +352,6 @@ class NGramVectorizer(TransformerMixin, Estimator, auto_wrap_output_keys=None): 
         for name, df in (("min_df", self.min_df), ("max_df", self.max_df)):
             check_number(name, df, at_least=0, at_most=None if isinstance(df, Integral) else 1)
         check_number("max_features", self.max_features, at_least=1, integer=True, also=[None])
-
-
-def _sort_entries(batch: Entries) -> NDArray[np.int64]:
-    """Pack each entry in an integer and sort them. Those of unknown terms are negative, and go."""
-    entries = np.left_shift(batch.terms, kernels.COLUMN_SHIFT, dtype=np.int64)
-    entries |= batch.counts
-    rows = np.arange(len(batch.lengths), dtype=np.int64) << kernels.ROW_SHIFT
-    entries |= rows.repeat(batch.offsets[1:] - batch.offsets[:-1])
-    entries.sort()
-    return entries[entries.searchsorted(0) :]
 
 
 def _pack(vocabulary: Any) -> Ragged:

@@ -1,7 +1,6 @@
 """Stems and lemmas, from the libraries of the ``text`` extra."""
 
 from collections.abc import Callable
-from functools import partial
 
 from skconcepts._core.extras import import_extra
 from skconcepts.text import _english
@@ -40,7 +39,14 @@ def make_stemmer(language: str) -> Reducer:
 def make_lemmatizer(language: str) -> Reducer:
     """Return simplemma's lemmatiser, corrected for the word's class where that is known."""
     simplemma = import_extra("simplemma", "text")
-    look_up = partial(simplemma.lemmatize, lang=language)
+
+    def look_up(word: str) -> str:
+        lemma = simplemma.lemmatize(word, language)
+        if language != "en":
+            return lemma
+        usual = lemma if lemma == word else _english.MISTAKEN_LEMMAS.get(lemma, lemma)
+        return _english.MISTAKEN_WORDS.get(word.lower(), usual)
+
     try:
         look_up("a")
     except ValueError:
@@ -49,7 +55,7 @@ def make_lemmatizer(language: str) -> Reducer:
         ) from None
 
     def lemmatize(word: str, word_class: str | None) -> str:
-        if len(word) > _LONGEST_WORD or word_class in ("name", "fixed"):
+        if len(word) > _LONGEST_WORD or word[0].isdigit() or word_class in ("name", "fixed"):
             return word
         if word_class is None:
             return look_up(word)
