@@ -62,6 +62,8 @@ class TopicDisplay:
         n_rows, n_bars = math.ceil(n_topics / n_columns), max(1, *map(len, self.table["terms"]))
         self.ax_ = get_axes(ax, figsize=(3 * n_columns, n_rows * (0.8 + 0.2 * n_bars)))
         self.figure_ = self.ax_.figure
+        if self.ax_.get_subplotspec() is None:
+            raise ValueError("ax must be a subplot, as pyplot.subplots makes, to be divided.")
         self.ax_.set_axis_off()
         grid = self.ax_.get_subplotspec().subgridspec(n_rows, n_columns)
         self.axes_ = np.array([self.figure_.add_subplot(grid[at]) for at in range(n_topics)])

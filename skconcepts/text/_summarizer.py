@@ -1,5 +1,6 @@
 """Summaries made of a text's own sentences."""
 
+from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from skconcepts.text._sentences import Boundaries
 Array = NDArray[Any]
 
 _MAX_TOPICS, _DENSE_SENTENCES, _BATCH_SENTENCES = 10, 300, 2**13
+_STOP_WORD_WEIGHT = 0.5
 
 
 class _Ranking(NamedTuple):
@@ -37,9 +39,10 @@ class _Ranking(NamedTuple):
 class Summarizer(TextStep):
     """Summarise by choosing the most central sentences that do not repeat one another.
 
-    Each sentence is a vector of its words, less stop words. Sentences are taken from the highest
-    score down, passing over any that is too long or too like one already taken, and are given in
-    their original order. Nothing is learned, so ``fit`` is optional.
+    Each sentence is a vector of its words, without plural endings. It has a score for how central
+    it is, and a merit, which is that score over the cube root of its length plus 8 words. The
+    sentence of most merit that fits is taken, those like it lose merit or are ruled out, and so on.
+    The summary keeps their original order. Nothing is learned, so ``fit`` is optional.
 
     Parameters
     ----------
@@ -55,7 +58,7 @@ class Summarizer(TextStep):
     max_similarity : float, default=0.7
         The greatest cosine between two sentences of a summary. 1 allows repeats.
     stop_words : "english", list of str or None, default="english"
-        Words that do not count towards similarity.
+        Words that weigh half. A sentence that has no other is taken only as a last resort.
 
     References
     ----------
@@ -120,7 +123,7 @@ class Summarizer(TextStep):
         return read_stop_words(self.stop_words)
 
     def _rank(self, sentences: list[str], groups: Array) -> _Ranking:
-        vectors = _vectorize(sentences, self._prepare())
+        vectors, lengths, is_empty = _vectorize(sentences, self._prepare())
         arrays = vectors.indptr.astype(np.intp), vectors.indices.astype(np.intp), vectors.data
         sums, scores = np.zeros(vectors.shape[1]), np.zeros(len(sentences))
         cuts = [0, *(np.diff(groups[1:] // _BATCH_SENTENCES).nonzero()[0] + 1), len(groups) - 1]
@@ -132,24 +135,22 @@ class Summarizer(TextStep):
         else:
             for first, last in pairwise(groups.tolist()):
                 scores[first:last] = _latent_lengths(vectors[first:last])
-        is_empty = np.diff(arrays[0]) == 0
         scores[is_empty] = 0
-        # Rounded, so that equal sentences tie and the earlier wins.
-        order = np.lexsort((-scores.round(8), np.arange(len(groups) - 1).repeat(np.diff(groups))))
+        merits = np.where(is_empty, -1.0, scores / np.cbrt(lengths + 8.0))
+        group_of = np.arange(len(groups) - 1).repeat(np.diff(groups))
+        order = np.lexsort((-merits.round(8), group_of))
         n_words = np.zeros(len(sentences), np.intp)
         if self.max_words is not None:
             n_words[:] = [len(sentence.split()) for sentence in sentences]
         n_sentences = self.n_sentences or self.max_words or 3
         limits = [min(int(limit), 2**62) for limit in (n_sentences, self.max_words or 0)]
-        chosen = -is_empty.astype(np.int8)  # -1 is passed over
+        chosen, max_similarity = np.zeros(len(sentences), bool), float(self.max_similarity)
         for batch in batches:
-            kernels.choose(
-                batch, *arrays, sums, order, n_words, *limits, float(self.max_similarity), chosen
-            )
-        # Where no sentence fits, or none has a word that counts, the best is taken all the same.
-        n_chosen = np.diff(np.append(0, np.cumsum(chosen > 0))[groups])
-        chosen[order[groups[:-1][(n_chosen == 0) & (np.diff(groups) > 0)]]] = 1
-        return _Ranking(sentences, groups, scores, order, chosen > 0)
+            kernels.choose(batch, *arrays, sums, merits, n_words, *limits, max_similarity, chosen)
+        # Where no sentence fits, or all are stop words, the best is taken all the same.
+        lacking = np.bincount(group_of[chosen], minlength=len(groups) - 1) == 0
+        chosen[order[groups[:-1][lacking & (np.diff(groups) > 0)]]] = True
+        return _Ranking(sentences, groups, scores, order, chosen)
 
     def _write(self, ranking: _Ranking) -> list[str]:
         taken = ranking.chosen.nonzero()[0]
@@ -172,21 +173,33 @@ def _read_sentences(documents: Documents) -> tuple[list[str], Array]:
     return sentences.tolist(), groups
 
 
-def _vectorize(sentences: list[str], stop_words: frozenset[str]) -> sparse.csr_array:
-    """Return a row of length 1 for each sentence, whose words weigh the same."""
-    rule, lexicon = TokenRule(), Lexicon()
-    # Cut as the text is, so that "don't" stops both of its parts. They take the lowest ids.
-    negated = [f"{verb}n't" for verb in _english.AUXILIARIES & stop_words]
-    lexicon.learn([" ".join(sorted([*stop_words, *negated]))], rule)
-    n_stopped = len(lexicon)
-    ids, offsets = lexicon.learn(sentences, rule)
-    shape = len(sentences), len(lexicon)
-    vectors = sparse.csr_array(((ids >= n_stopped).astype(np.float64), ids, offsets), shape)
-    vectors.eliminate_zeros()
+def _vectorize(sentences: list[str], stop_words: frozenset[str]) -> tuple[Any, Array, Array]:
+    """Return each sentence's row of length 1, its number of words, and whether all are stopped."""
+    ids, offsets = (lexicon := Lexicon()).learn(sentences, TokenRule())
+    stopped, words = _cut_stop_words(stop_words), lexicon.tokens().tolist()
+    # A stop word is marked, so that no plural is folded onto it.
+    folded = [f" {w}" if w in stopped else w[:-1] if _is_plural(w) else w for w in words]
+    terms, names = pd.factorize(object_array(folded))
+    weights = np.ones(len(names))
+    weights[terms[[word in stopped for word in words]]] = _STOP_WORD_WEIGHT
+    lengths, shape = np.diff(offsets), (len(sentences), len(names))
+    vectors = sparse.csr_array((np.ones(len(ids)), terms[ids], offsets), shape)
     vectors.sum_duplicates()
-    sizes = np.diff(vectors.indptr)
-    vectors.data = 1 / np.sqrt(sizes.repeat(sizes))
-    return vectors
+    data, rows = weights[vectors.indices], np.arange(shape[0]).repeat(np.diff(vectors.indptr))
+    vectors.data = data / np.sqrt(np.bincount(rows, data**2))[rows]
+    return vectors, lengths, np.bincount(rows[data == 1], minlength=shape[0]) == 0
+
+
+def _is_plural(word: str) -> bool:
+    return word[-1] == "s" and len(word) > 3 and word[-2] != "s"
+
+
+@lru_cache(maxsize=8)
+def _cut_stop_words(stop_words: frozenset[str]) -> frozenset[str]:
+    """Cut stop words as text is cut, so that both parts of "don't" are stopped."""
+    negated = [f"{verb}n't" for verb in _english.AUXILIARIES & stop_words]
+    (lexicon := Lexicon()).learn([*stop_words, *negated], TokenRule())
+    return frozenset(lexicon.tokens())
 
 
 def _latent_lengths(vectors: sparse.csr_array) -> Array:

@@ -8,8 +8,9 @@ from skconcepts._core.jit import kernel
 
 Array = NDArray[Any]
 
-DAMPING = 0.85
+DAMPING, REPETITION_COST = 0.85, 0.15
 _TOLERANCE, _MAX_ITER = 1e-11, 200
+_TIE = 1e-8  # a difference below this is rounding, and the earlier sentence wins
 
 
 @kernel
@@ -60,31 +61,34 @@ def choose(
     terms: Array,
     data: Array,
     sums: Array,
-    order: Array,
+    merits: Array,
     n_words: Array,
     max_sentences: int,
     max_words: int,
     max_similarity: float,
     chosen: Array,
 ) -> None:
-    """Mark each group's best sentences that fit and repeat no other. ``sums`` is zeros."""
+    """Mark each group's sentences of most merit that fit. ``sums`` is zeros.
+
+    Each choice lowers the merit of the sentences that are like it. A negative merit rules one out.
+    """
     for group in range(len(groups) - 1):
-        first, last = groups[group], groups[group + 1]
-        n_left, room = max_sentences, max_words
-        for rank in range(first, last):
-            row = order[rank]
-            if chosen[row] < 0 or n_words[row] > room:
-                continue
-            chosen[row], n_left, room = 1, n_left - 1, room - n_words[row]
-            if n_left == 0:
+        first, last, room = groups[group], groups[group + 1], max_words
+        for _ in range(max_sentences):
+            best, bar = -1, -0.5
+            for row in range(first, last):
+                if merits[row] > bar and n_words[row] <= room:
+                    best, bar = row, merits[row] + _TIE
+            if best < 0:
                 break
-            for cell in range(indptr[row], indptr[row + 1]):
+            chosen[best], merits[best], room = True, -1.0, room - n_words[best]
+            for cell in range(indptr[best], indptr[best + 1]):
                 sums[terms[cell]] = data[cell]
-            for other in range(first, last):
-                similarity = 0.0
-                for cell in range(indptr[other], indptr[other + 1]):
-                    similarity += data[cell] * sums[terms[cell]]
-                if similarity > max_similarity + 1e-9 and chosen[other] == 0:
-                    chosen[other] = -1
-            for cell in range(indptr[row], indptr[row + 1]):
+            for row in range(first, last):
+                cosine = 0.0
+                for cell in range(indptr[row], indptr[row + 1]):
+                    cosine += data[cell] * sums[terms[cell]]
+                is_out = cosine > max_similarity + _TIE or merits[row] < 0
+                merits[row] = -1.0 if is_out else merits[row] * (1 - REPETITION_COST * cosine)
+            for cell in range(indptr[best], indptr[best + 1]):
                 sums[terms[cell]] = 0.0

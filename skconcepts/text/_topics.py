@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import LatentDirichletAllocation
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import as_column
@@ -41,6 +39,8 @@ def topic_table(model: Any, terms: Any = None, *, n_terms: int = 10) -> pd.DataF
     >>> topic_table(model, n_terms=2)["terms"].tolist()
     [['cats', 'purr'], ['rates', 'rise']]
     """
+    from sklearn.decomposition import LatentDirichletAllocation  # slow to import
+
     check_number("n_terms", n_terms, at_least=1, integer=True)
     model = getattr(model, "best_estimator_", model)
     check_is_fitted(model)
@@ -79,6 +79,6 @@ def topic_table(model: Any, terms: Any = None, *, n_terms: int = 10) -> pd.DataF
 
 
 def _steps(model: Any) -> list[Any]:
-    if not isinstance(model, Pipeline):
+    if not hasattr(model, "steps"):
         return [] if model is None or isinstance(model, str) else [model]
     return [inner for _, step in model.steps for inner in _steps(step)]
