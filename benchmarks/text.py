@@ -253,7 +253,9 @@ def lemmatize_ewt(options, tagged):
     if tagged:
         training, _, tags = columns("train")
         tagger = SequenceTagger(random_state=0).fit(training, tags)
-    ours = TextNormalizer(word_form="lemma", punctuation="keep", tagger=tagger)
+    ours = TextNormalizer(
+        word_form="lemma", punctuation="keep", expand_contractions=False, tagger=tagger
+    )
 
     def accuracy(rows):
         # A sentence that comes back with another number of words counts as all wrong.
@@ -313,9 +315,10 @@ def by_sumy(name, rows, n_sentences, *, stem=True, stop=True):
 
 def summarize(read):
     texts = read()
+    peer = {"sumy SumBasic": lambda: by_sumy("SumBasic", [texts], 3, stem=False)[0]}
     return Case(
         partial(Summarizer().summarize, texts),
-        {"sumy SumBasic": lambda: by_sumy("SumBasic", [texts], 3, stem=False)[0]},
+        peer if len(texts) <= 1000 else {},  # its time is quadratic
         figure("words", lambda summary: len(summary.split()), ","),
     )
 

@@ -173,7 +173,10 @@ class Lexicon:
     def _grow(self, n_bytes: int) -> None:
         bounds = self._bounds[: self._size + 1]
         text = np.append(self._store[: bounds[-1]], np.zeros(PADDING, np.uint8))
-        self._allocate(max(256, 3 * self._size), 4 * (bounds[-1] + n_bytes) + 2048)
+        # A small table grows fourfold to save time, and a large one twofold to save memory.
+        factor = 4 if self._size < 2**12 else 2
+        del self._slots, self._store
+        self._allocate(max(256, factor * self._size), factor * (bounds[-1] + n_bytes) + 2048)
         self._number(_Spans(text, bounds[:-1], bounds[1:] - 1), learn=True)
 
 

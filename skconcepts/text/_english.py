@@ -105,7 +105,8 @@ IRREGULAR_VERBS = _pairs("""
     left leave, thought think, won win, broke break, found find, felt feel, fell fall, rose rise,
     shot shoot, spoke speak, stole steal, bit bite, lit light, bent bend, bound bind, wound wind,
     ground grind, born bear, bore bear, drunk drink, stuck stick, lost lose, hung hang, saw see,
-    broken break, frozen freeze, spent spend, fed feed, led lead, met meet, writing write
+    broken break, frozen freeze, spent spend, fed feed, led lead, met meet, writing write,
+    's be
 """)
 IRREGULAR_PLURALS = _pairs("""
     men man, women woman, children child, feet foot, teeth tooth, mice mouse, geese goose, oxen ox,

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
@@ -125,7 +126,7 @@ class TextNormalizer(TextStep):
             pieces, tags = self._tag(documents.pieces)
         else:
             pieces = [tokenize(piece, plan.pattern) for piece in documents.pieces]
-        forms = _Memo(lambda key: self._spell(plan, *(key if type(key) is tuple else (key, None))))
+        forms = _Memo(partial(self._spell, plan))
         results = []
         for at, (piece, tokens) in enumerate(zip(documents.pieces, pieces, strict=True)):
             classes = list(map(WORD_CLASSES.get, tags[at])) if uses_tags and tags else None
@@ -178,8 +179,11 @@ class TextNormalizer(TextStep):
         tokens = [list(chain.from_iterable(group)) for group in groups]
         return tokens, [list(islice(tags, len(piece))) for piece in tokens]
 
-    def _spell(self, plan: "_Plan", token: str, word_class: str | None) -> list[str]:
-        """Return the words, if any, that a token becomes."""
+    def _spell(self, plan: "_Plan", key: str | tuple[str, str | None]) -> list[str]:
+        """Return the words, if any, that a token becomes. It may come with its class."""
+        token, word_class = (key, None) if isinstance(key, str) else key
+        if token.isalpha() and token.isascii() and not self.expand_abbreviations:  # most are
+            return [word] if (word := self._spell_word(plan, token, word_class)) else []
         if not token.isascii():
             token = "".join(c for c in shape_of(token)[0] if _role(c) != characters.IGNORED)
             token = token.replace("’", "'")
@@ -242,15 +246,15 @@ def read_stop_words(stop_words: Any) -> frozenset[str]:
     return frozenset(lower(shape_of(word)[0]) for word in read_words(stop_words, "stop_words"))
 
 
+@cache
 def _role(character: str) -> int:
     return characters.character_table(True, False, "drop").role(character)
 
 
 def _is_punctuation(word: str) -> bool:
     roles = {_role(character) for character in set(word) - {"_"}}
-    return roles.isdisjoint((characters.LETTER, characters.SOLO)) and not re.fullmatch(
-        EMOTICON, word
-    )
+    has_content = characters.LETTER in roles or characters.SOLO in roles
+    return not (has_content or re.fullmatch(EMOTICON, word))
 
 
 def _take_apart(word: str) -> list[str]:
