@@ -128,6 +128,11 @@ def read_columns(
                 tokens.append(fields)
             if tokens:
                 sentences.append(list(map(list, zip(*tokens, strict=True))))
+    if width == 1 and names is None:
+        raise ValueError(
+            f"Every line is one column, as is {sentences[0][0][0]!r:.60}. Give the separator= or, "
+            "if the file holds only words, names=['word']."
+        )
     return _table(sentences, range(width or 0) if names is None else names)
 
 

@@ -90,6 +90,7 @@ def test_what_is_written_is_read(sentences, separator):
         (read_conllu, CONLLU.replace("1\tadvmod", "x\tadvmod"), "Line 6 has the HEAD 'x'"),
         (read_conllu, "# text = nothing\n", "no sentence"),
         (read_columns, "a X\n\nb Y\nc", "Line 4 has 1 column"),
+        (read_columns, "a;X\nb;Y", "Give the separator="),
         (read_columns, "\n", "no sentence"),
         (read_columns, "a\0 \0X\0", "encoding"),
         (lambda file: read_columns(file, ["a"]), "a X", "names has 1"),
