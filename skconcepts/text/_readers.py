@@ -45,7 +45,8 @@ def read_conllu(source: Any, *, encoding: str = "utf-8-sig") -> pd.DataFrame:
           text        form         upos    head
     0  Go home  [Go, home]  [VERB, ADV]  [0, 1]
     """
-    sentences, notes = [], []
+    sentences: list[list[list[Any]]] = []
+    notes = []
     comments: dict[str, str] = {}
     document = paragraph = 0
     with _open(source, encoding) as file:

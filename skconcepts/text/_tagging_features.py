@@ -97,6 +97,8 @@ def number_features(
 class FeatureIndex:
     """Numbers keys from 1, in order of appearance. 0 stands for any other key."""
 
+    _size: int
+
     def __init__(self, keys: Keys) -> None:
         self._rebuild(keys, len(keys))
 
