@@ -45,7 +45,8 @@ def read_conllu(source: Any, *, encoding: str = "utf-8-sig") -> pd.DataFrame:
           text        form         upos    head
     0  Go home  [Go, home]  [VERB, ADV]  [0, 1]
     """
-    sentences, notes = [], []
+    sentences: list[list[list[Any]]] = []
+    notes = []
     comments: dict[str, str] = {}
     document = paragraph = 0
     with _open(source, encoding) as file:
@@ -128,6 +129,11 @@ def read_columns(
                 tokens.append(fields)
             if tokens:
                 sentences.append(list(map(list, zip(*tokens, strict=True))))
+    if width == 1 and names is None:
+        raise ValueError(
+            f"Every line is one column, as is {sentences[0][0][0]!r:.60}. Give the separator= or, "
+            "if the file holds only words, names=['word']."
+        )
     return _table(sentences, range(width or 0) if names is None else names)
 
 
