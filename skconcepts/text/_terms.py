@@ -96,10 +96,10 @@ def tally_terms(documents: Documents, rule: TokenRule, kept: list[Entries] | Non
             kept.append(Entries(ids[:size].copy(), counts[:size].copy(), offsets, lengths))
     terms, bounds = lexicon.packed()
     del lexicon
-    counts, in_documents = (totals[: len(bounds) - 1, column].copy() for column in (0, 1))
+    uses, in_documents = (totals[: len(bounds) - 1, column].copy() for column in (0, 1))
     n_documents = len(documents.nested)
     return Tally(
-        terms=terms, bounds=bounds, counts=counts, documents=in_documents, n_documents=n_documents
+        terms=terms, bounds=bounds, counts=uses, documents=in_documents, n_documents=n_documents
     )
 
 

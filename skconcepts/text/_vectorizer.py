@@ -105,6 +105,8 @@ class NGramVectorizer(TransformerMixin, Estimator, auto_wrap_output_keys=None): 
     ['be', 'be to', 'do', 'to', 'to be', 'to do']
     """
 
+    _counted: tuple[Any, ...]
+
     def __init__(
         self,
         *,
