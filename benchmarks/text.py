@@ -62,7 +62,10 @@ def cases(options):
         for corpus, read in corpora.items():
             for ngrams in NGRAMS:
                 for method in ("fit_transform", "transform"):
-                    name = f"target: NGramVectorizer.{method}, {ngrams}, {corpus}"
+                    is_long = "Reuters" in corpus and "characters" in ngrams
+                    name = (
+                        f"target{' (long)' * is_long}: NGramVectorizer.{method}, {ngrams}, {corpus}"
+                    )
                     yield name, partial(vectorize, read, ngrams, method)
         yield "target: Banking77 with LinearSVC", partial(classify, options)
         yield "target: EWT sentences", partial(split_ewt, options, "\n\n")

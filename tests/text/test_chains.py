@@ -109,7 +109,7 @@ def test_sentences_of_one_word_are_not_taken_for_tokens():
 
 def test_frames_in_and_out():
     table = pd.DataFrame({"text": TEXTS, "n": range(4)}, index=list("wxyz"))
-    tokens = Tokenizer().set_output(transform="pandas").fit_transform(table["text"])
+    tokens = Tokenizer().set_output(transform="pandas").fit_transform(table[["text"]])
     assert tokens.loc["y", "tokens"] == ["Rates", "rose", ".", "Good", "!"]
     text = make_pipeline(TextNormalizer(), NGramVectorizer())
     columns = make_column_transformer((text, ["text"]), remainder="passthrough").fit(table)

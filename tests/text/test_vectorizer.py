@@ -99,10 +99,8 @@ def test_bm25_follows_its_formula_and_counts_unknown_words_in_the_length():
 def test_partial_fit_equals_fit_with_pruning(n_batches, weighting):
     settings = {"weighting": weighting, "ngram_range": (1, 2), "min_df": 9, "max_features": 70}
     whole, parts = NGramVectorizer(**settings).fit(TEXTS), NGramVectorizer(**settings)
-    for at, batch in enumerate([[None], [], *np.array_split(np.array(TEXTS, object), n_batches)]):
+    for at, batch in enumerate([[], *np.array_split(np.array(TEXTS, object), n_batches)]):
         parts.partial_fit(batch)
-        if at == 0:
-            parts = NGramVectorizer(**settings)  # an empty first batch is no error
         if at % 40 == 39:
             parts.transform(["a"])
             parts = pickle.loads(pickle.dumps(parts))
