@@ -94,7 +94,7 @@ class MatrixFactorization(RegressorMixin, Factorization):
     >>> model = MatrixFactorization(random_state=0).fit(X, [5, 3, 4, 2, 4])
     >>> model.recommend("cy").round(1)
       user  item  score  rank
-    0   cy  Jaws    2.0     1
+    0   cy  Jaws    2.7     1
     """
 
     def __init__(

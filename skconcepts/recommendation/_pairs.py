@@ -24,6 +24,8 @@ from skconcepts._core.validation import check_length
 
 Floats = NDArray[np.float64]
 
+_WORK_PER_RUN = 10**8
+
 
 def split_pairs(X: Any) -> list[Column]:
     """Return the columns of a table with a row for each (user, item)."""
@@ -79,7 +81,7 @@ def row_runs(offsets: NDArray[Any], cell_cost: int, row_cost: int) -> Iterator[t
     """Cut rows into runs of a few hundredths of a second, given costs in multiplications."""
     n_rows = len(offsets) - 1
     spent = offsets[:-1] * float(cell_cost) + np.arange(n_rows) * float(row_cost)
-    return pairwise([0, *(np.diff(spent // 1e8).nonzero()[0] + 1).tolist(), n_rows])
+    return pairwise([0, *(np.diff(spent // _WORK_PER_RUN).nonzero()[0] + 1).tolist(), n_rows])
 
 
 def _is_invalid(levels: Levels) -> NDArray[np.bool_]:
