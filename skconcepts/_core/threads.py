@@ -1,10 +1,12 @@
 """``n_jobs``: serial kernels, run side by side on threads."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -25,3 +27,11 @@ def map_threads(
         return map(work, tasks)
     pool = Parallel(n_threads, backend="threading", return_as="generator")
     return pool(map(delayed(work), tasks))
+
+
+def one_blas_thread() -> Any:
+    """A context for small matrix products between kernels, where BLAS's idle threads would spin."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+_thread_pools = cache(ThreadpoolController)

@@ -137,7 +137,7 @@ class Factorization(Estimator):
         history = sparse.vstack([history, cells], "csr")
         users = narrow(np.append(self.users_.astype(object), ids[is_new].astype(object)))
         self._keep_history(history if is_new.all() else history[sources])
-        vars(self).update(fitted, users_=users)
+        self.__dict__.update(fitted, users_=users)
         self._forget_derived()
         return self
 

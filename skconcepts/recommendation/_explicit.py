@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 
 from skconcepts._core.progress import track
+from skconcepts._core.threads import one_blas_thread
 from skconcepts._core.validation import check_dense_size, check_flag, check_number, make_rng
 from skconcepts.recommendation._base import Factorization, row_weights
 from skconcepts.recommendation._pairs import Floats, read_values
@@ -141,7 +142,8 @@ class MatrixFactorization(RegressorMixin, Factorization):
         check_dense_size(sum(cells.shape), layout_of(size).width, "Lower n_components.")
         total = cells.data.sum()
         offset = total.imag / total.real if self.fit_biases else 0.0
-        solution = self._alternate(cells, offset, rng)
+        with one_blas_thread():
+            solution = self._alternate(cells, offset, rng)
 
         # Biases are reported about their own mean, which is what a new id gets.
         centres = solution.user_prior.centre, solution.item_prior.centre
@@ -248,7 +250,7 @@ class MatrixFactorization(RegressorMixin, Factorization):
     def _split(self, means: Floats) -> tuple[Floats, Floats]:
         return means[:, 0] * self.fit_biases, means[:, 1:].copy()
 
-    def _amounts(self, y: Any, sample_weight: Any, n_rows: int) -> NDArray[np.complex128]:
+    def _amounts(self, y: Any, sample_weight: Any, n_rows: int) -> NDArray[Any]:
         """A weight and a weighted rating, as one number so that SciPy sums both in one pass."""
         if y is None:
             raise ValueError(

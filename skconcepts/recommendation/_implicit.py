@@ -9,6 +9,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils import Tags
 
 from skconcepts._core.progress import track
+from skconcepts._core.threads import one_blas_thread
 from skconcepts._core.validation import check_dense_size, check_number, make_rng
 from skconcepts.recommendation._als import Factors, Rows, improve, whiten
 from skconcepts.recommendation._base import Factorization, row_weights
@@ -128,9 +129,10 @@ class ImplicitMatrixFactorization(Factorization):
         users = np.zeros((len(user_ids), self.n_components), np.float32)
         items = rng.standard_normal((len(item_ids), self.n_components), np.float32)
         items *= np.float32(np.sqrt((1 + alpha) / len(items)))
-        for _ in track(range(self.n_iter), self.verbose, "Iterations"):
-            improve(users, by_user, whiten(items, alpha, self.n_jobs), _N_STEPS, self.n_jobs)
-            improve(items, by_item, whiten(users, alpha, self.n_jobs), _N_STEPS, self.n_jobs)
+        with one_blas_thread():
+            for _ in track(range(self.n_iter), self.verbose, "Iterations"):
+                improve(users, by_user, whiten(items, alpha, self.n_jobs), _N_STEPS, self.n_jobs)
+                improve(items, by_item, whiten(users, alpha, self.n_jobs), _N_STEPS, self.n_jobs)
 
         self.users_, self.items_, self.alpha_ = user_ids, item_ids, alpha
         self.user_factors_, self.item_factors_ = users, items

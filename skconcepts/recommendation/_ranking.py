@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from skconcepts._core.jit import kernel, summing_kernel
 from skconcepts._core.levels import Codes
 from skconcepts._core.ragged import Ragged
-from skconcepts._core.threads import map_threads
+from skconcepts._core.threads import map_threads, one_blas_thread
 from skconcepts._core.validation import check_dense_size
 
 _SCORES_AT_ONCE = 2**21
@@ -39,7 +39,11 @@ def top_products(
         products = queries[rows] @ candidates.T
         _keep_best(products, left_out, barred.offsets[first:], best[rows], scores[rows])
 
-    list(map_threads(rank, range(0, len(queries), step), n_jobs if len(queries) > step else None))
+    if len(queries) <= step:
+        rank(0)
+    else:
+        with one_blas_thread():
+            list(map_threads(rank, range(0, len(queries), step), n_jobs))
     return best, scores
 
 

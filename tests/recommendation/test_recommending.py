@@ -15,7 +15,12 @@ from scipy import sparse
 from sklearn.base import clone
 
 from skconcepts._core.ragged import Ragged
-from skconcepts.recommendation import ImplicitMatrixFactorization, MatrixFactorization, _pairs
+from skconcepts.recommendation import (
+    ImplicitMatrixFactorization,
+    MatrixFactorization,
+    _pairs,
+    _ranking,
+)
 from skconcepts.recommendation._ranking import top_products
 from tests.recommendation.scenarios import named, ratings
 
@@ -133,7 +138,10 @@ def test_columns_can_be_named_and_spare_ones_are_pointed_out(model):
 
 
 def test_threads_and_runs_do_not_change_the_result(model, monkeypatch):
+    whole = model.recommend()
     monkeypatch.setattr(_pairs, "_WORK_PER_RUN", 3000)
+    monkeypatch.setattr(_ranking, "_SCORES_AT_ONCE", 1)
+    pd.testing.assert_frame_equal(model.set_params(n_jobs=2).recommend(), whole)
     other = clone(model).set_params(n_jobs=2).fit(X, Y)
     np.testing.assert_allclose(other.predict(X), model.predict(X), atol=1e-4)
 
