@@ -28,6 +28,7 @@ from skconcepts.recommendation._pairs import (
 from skconcepts.recommendation._ranking import pair_products, top_products
 
 _USER, _ITEM = "The user column", "The item column"
+_OF_ITEMS = {"items_", "solver"}
 
 
 class Factorization(Estimator):
@@ -138,7 +139,8 @@ class Factorization(Estimator):
         users = narrow(np.append(self.users_.astype(object), ids[is_new].astype(object)))
         self._keep_history(history if is_new.all() else history[sources])
         self.__dict__.update(fitted, users_=users)
-        self._forget_derived()
+        # What was derived from the items alone still holds.
+        self._derived = {key: self._derived[key] for key in self._derived.keys() & _OF_ITEMS}
         return self
 
     def __sklearn_is_fitted__(self) -> bool:

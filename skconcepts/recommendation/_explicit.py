@@ -280,7 +280,7 @@ class MatrixFactorization(RegressorMixin, Factorization):
 
     def _solve_users(self, cells: Any) -> dict[str, NDArray[Any]]:
         items = np.column_stack([self.item_biases_, self.item_factors_])
-        moments = self._derive("moments", lambda: to_moments(items, self.item_covariances_))
+        moments = self._derive("solver", lambda: to_moments(items, self.item_covariances_))
         users = Side(cells, self.intercept_, items.shape[1])
         prior = Prior(self.user_penalty_, np.zeros(users.size))
         users.update(moments, prior, self.noise_variance_, self.n_jobs)

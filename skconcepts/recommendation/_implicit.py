@@ -204,10 +204,8 @@ class ImplicitMatrixFactorization(Factorization):
 
     def _solve_users(self, cells: Any) -> dict[str, NDArray[Any]]:
         users = np.zeros((cells.shape[0], self.item_factors_.shape[1]), np.float32)
-        rows, basis = (
-            Rows.of(self._extra_confidence(cells)),
-            whiten(self.item_factors_, self.alpha_),
-        )
+        rows = Rows.of(self._extra_confidence(cells))
+        basis = self._derive("solver", lambda: whiten(self.item_factors_, self.alpha_))
         improve(users, rows, basis, 2 * users.shape[1], self.n_jobs)
         return {"user_factors_": users}
 
