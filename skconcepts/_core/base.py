@@ -28,6 +28,10 @@ class Estimator(BaseEstimator):
     _needs: ClassVar[tuple[str, ...]] = ()
     _derived: dict[Hashable, Any]
 
+    def _obstacle(self) -> str | None:
+        """Say why a counting or stateless estimator cannot take its rows in parts, if it cannot."""
+        return None
+
     def _forget_derived(self) -> None:
         """Start an empty cache. Each ``fit`` of a class that uses ``_derive`` calls this."""
         self._derived = {}

@@ -57,10 +57,6 @@ class CountingEstimator(Estimator):
     def __sklearn_is_fitted__(self) -> bool:
         raise NotImplementedError
 
-    def _obstacle(self) -> str | None:
-        """Say why tallies cannot be added under these parameters, if they cannot."""
-        return None
-
     def _tally(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Any:
         """Check the parameters, record (``reset``) or check the columns, and count."""
         raise NotImplementedError

@@ -10,7 +10,9 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
 
+from skconcepts._core.base import Estimator
 from skconcepts._core.columns import as_numbers, take_rows
 from skconcepts._core.counting import CountingEstimator, CrossFittingEstimator
 from skconcepts._core.validation import make_rng
@@ -118,6 +120,8 @@ def _fit_steps(estimator: Any, rows: Rows, *, transforms: bool) -> tuple[Rows, l
     steps = _steps_of(estimator)
     for step in steps:
         _check_step(step)
+    if rows.sample_weight is not None and not any(map(_takes_weights, steps)):
+        raise ValueError(f"{type(estimator).__name__} takes no sample_weight.")
     feeding = steps if transforms else steps[:-1]
     if rows.groups is None and any(isinstance(step, CrossFittingEstimator) for step in feeding):
         rows = with_positions(rows)
@@ -148,11 +152,13 @@ def _counts(step: Any) -> bool:
     return isinstance(step, CountingEstimator)
 
 
+def _takes_weights(step: Any) -> bool:
+    return _counts(step) and has_fit_parameter(step, "sample_weight")
+
+
 def _check_step(step: Any) -> None:
-    if _counts(step):
-        reason = step._obstacle()
-    elif isinstance(step, FrozenEstimator) or not get_tags(step).requires_fit:
-        reason = None
+    if _counts(step) or isinstance(step, FrozenEstimator) or not get_tags(step).requires_fit:
+        reason = step._obstacle() if isinstance(step, Estimator) else None
     else:
         reason = (
             "it has no merge, since what it learns from parts does not add up to the whole. Fit it "
@@ -167,6 +173,8 @@ def _fit_counter(step: Any, rows: Rows, earlier: list[_Stage], is_cross_fitted: 
     if is_cross_fitted:
         step._count_folds()
         seed = int(make_rng(step.random_state).integers(2**63))
+    if not _takes_weights(step):
+        rows = rows._replace(sample_weight=None)
     if step._unit_column:
         rows = keep_together(rows, step._unit_column)
     whole = reduce_rows(partial(_tally, clone(step), list(earlier), seed), _add_parts, rows)

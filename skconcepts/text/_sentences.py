@@ -118,6 +118,11 @@ class SentenceSplitter(TextStep):
             [np.array(rules.spans(text), np.intp).reshape(-1, 2) for text in documents.pieces]
         )
 
+    def _obstacle(self) -> str | None:
+        if self.learn_abbreviations:
+            return "it learns from all rows at once. Freeze it, or pass learn_abbreviations=False."
+        return None
+
     def _prepare(self) -> "Boundaries":
         check_flag("learn_abbreviations", self.learn_abbreviations)
         check_flag("split_lines", self.split_lines)

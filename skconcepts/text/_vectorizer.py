@@ -1,18 +1,18 @@
 """Bags of n-grams, as sparse features."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
+from sklearn.utils import Tags, metadata_routing
 
-from skconcepts._core.base import Estimator
 from skconcepts._core.columns import object_array
+from skconcepts._core.counting import CountingEstimator
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.sparse import make_csr
 from skconcepts._core.texts import to_utf8
@@ -36,7 +36,7 @@ from skconcepts.text._terms import (
 _POWERS = {None: 0, "l1": 1, "l2": 2}
 
 
-class NGramVectorizer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class NGramVectorizer(TransformerMixin, CountingEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turn documents into a sparse matrix of weighted word or character n-grams.
 
     A row of X is a string, a list of tokens, or a list of sentences in either form. Given tokens
@@ -106,6 +106,7 @@ class NGramVectorizer(TransformerMixin, Estimator, auto_wrap_output_keys=None): 
     """
 
     _counted: tuple[Any, ...]
+    __metadata_request__partial_fit: ClassVar = {"sample_weight": metadata_routing.UNUSED}
 
     def __init__(
         self,
@@ -150,20 +151,16 @@ class NGramVectorizer(TransformerMixin, Estimator, auto_wrap_output_keys=None): 
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the terms of X and their frequencies. y is ignored."""
-        self._learn(self._tally(X))
-        return self
+        return self._learn(self._count(X))
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any = None) -> Self:  # type: ignore[override]
         """Add the rows of X to those seen. The result is that of ``fit`` on all of them.
 
         Columns change as terms are added, so transform only after the last batch.
         """
-        tallies = [*getattr(self, "_tallies", []), self._tally(X)]
-        if len(tallies) > 1 and self._counted != self._counting():
-            raise ValueError(
-                "analyzer, ngram_range, lowercase or punctuation has changed since the earlier "
-                "batches were counted. Set it back, or start again with fit."
-            )
+        if self.__sklearn_is_fitted__():
+            self._check_counting()
+        tallies = [*getattr(self, "_tallies", []), self._count(X)]
         # Summing only once the newer tallies outweigh the first keeps the total work linear.
         sizes = [len(tally["counts"]) for tally in tallies]
         if sum(sizes[1:]) >= sizes[0] or len(sizes) > 64 + sizes[0] // 256:
@@ -175,7 +172,7 @@ class NGramVectorizer(TransformerMixin, Estimator, auto_wrap_output_keys=None): 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return the matrix of X, which is read once."""
         batches: list[Entries] = []
-        positions = self._learn(tally := self._tally(X, batches))
+        positions = self._choose_columns(tally := self._count(X, batches))
         columns = np.full(len(tally["counts"]) + 1, -1, np.int32)
         columns[positions] = np.arange(len(positions))
         batches.reverse()
@@ -226,15 +223,27 @@ class NGramVectorizer(TransformerMixin, Estimator, auto_wrap_output_keys=None): 
     def mean_length_(self) -> float:
         return self._fitted()["mean_length"]
 
-    def _tally(self, X: Any, kept: list[Entries] | None = None) -> Tally:
+    def _count(self, X: Any, kept: list[Entries] | None = None) -> Tally:
         """Count a batch, which may be empty, and leave the estimator as it is."""
         self._check_weights()
         self._check_pruning()
         return tally_terms(read_documents(X), self._rule(), kept)
 
-    _add_tallies = staticmethod(add_tallies)
+    def _tally(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Tally:
+        return self._count(X)
 
-    def _learn(self, tally: Tally) -> Array:
+    def _add_tallies(self, tallies: Sequence[Tally]) -> Tally:
+        return add_tallies(tallies)
+
+    def _held_tally(self) -> Tally:
+        self._check_counting()
+        return add_tallies(self._tallies)
+
+    def _learn(self, tally: Tally) -> Self:
+        self._choose_columns(tally)
+        return self
+
+    def _choose_columns(self, tally: Tally) -> Array:
         """Prune, and set the fitted state. Return each column's position in the tally, or -1."""
         if not (n := tally["n_documents"]):
             raise ValueError("X has 0 rows while a minimum of 1 is required.")
@@ -270,7 +279,7 @@ class NGramVectorizer(TransformerMixin, Estimator, auto_wrap_output_keys=None): 
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This NGramVectorizer is not fitted yet. Call fit first.")
         if self._columns is None:
-            self._learn(self._add_tallies(self._tallies))
+            self._learn(self._held_tally())
         assert self._columns is not None
         return self._columns
 
@@ -339,6 +348,13 @@ class NGramVectorizer(TransformerMixin, Estimator, auto_wrap_output_keys=None): 
         """The settings that tallies must share to be added."""
         rule = self._rule()
         return rule.analyzer, *map(int, rule.ngram_range), bool(rule.lowercase), rule.punctuation
+
+    def _check_counting(self) -> None:
+        if self._counted != self._counting():
+            raise ValueError(
+                "analyzer, ngram_range, lowercase or punctuation has changed since the earlier "
+                "batches were counted. Set it back, or start again with fit."
+            )
 
     def _check_weights(self) -> None:
         check_option("weighting", self.weighting, ["tfidf", "bm25", "count", "binary"])

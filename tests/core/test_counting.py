@@ -15,6 +15,7 @@ from skconcepts.encoding import TargetEncoder
 from skconcepts.preprocessing import ZScoreOutlierDetector
 from skconcepts.reinforcement import QLearningAgent
 from skconcepts.sequence import MarkovChain, MarkovChainClassifier, NGramLanguageModel
+from skconcepts.text import NGramVectorizer
 from tests.comparing import assert_same_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -93,6 +94,8 @@ def test_sequence_models(estimator, seed, bounds, weights):
 def test_a_word_that_is_rare_in_each_part_is_known_in_the_whole():
     first, second = (NGramLanguageModel(min_count=2).fit([t]) for t in ("a a b", "a a b c"))
     assert first.merge(second).vocabulary_.tolist() == ["a", "b"]
+    first, second = (NGramVectorizer(min_df=2).partial_fit([t]) for t in ("a b", "b c a"))
+    assert first.merge(second).vocabulary_ == {"a": 0, "b": 1}
 
 
 @given(seed=seeds, bounds=cuts, weights=st.sampled_from(["none", "late"]))

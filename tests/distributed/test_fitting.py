@@ -17,6 +17,7 @@ from skconcepts.encoding import HashingEncoder, TargetEncoder
 from skconcepts.preprocessing import LogOddsTransformer, ZScoreOutlierDetector
 from skconcepts.reinforcement import QLearningAgent
 from skconcepts.sequence import MarkovChain, MarkovChainClassifier, NGramLanguageModel
+from skconcepts.text import NGramVectorizer, SentenceSplitter, Tokenizer
 from tests.comparing import assert_same_fit
 from tests.distributed.tables import COLUMNS, as_parquet, make_orders
 
@@ -130,6 +131,16 @@ def test_a_pipeline_is_fitted_on_cross_fitted_rows(container):
     np.testing.assert_array_equal(flags, pipeline.predict(ORDERS[COLUMNS]))
 
 
+def test_text_is_pruned_by_its_counts_over_all_partitions():
+    texts = ORDERS["city"] + " isn't shop " + ORDERS["shop"].astype(str)
+    ours = make_pipeline(Tokenizer(), NGramVectorizer(ngram_range=(1, 2), min_df=60))
+    expected = clone(ours).fit_transform(texts)
+    partitioned = dd.from_pandas(texts, 12)
+    assert abs(distributed.fit_transform(ours, partitioned).compute() - expected).max() < 1e-12
+    with pytest.raises(ValueError, match="takes no sample_weight"):
+        distributed.fit(ours, partitioned, sample_weight=partitioned.str.len())
+
+
 def test_a_frozen_step_is_used_as_it_is():
     scaler, X = StandardScaler().fit(ORDERS[["amount"]][:5]), ORDERS[["amount"]]
     pipeline = make_pipeline(FrozenEstimator(scaler), ZScoreOutlierDetector())
@@ -159,6 +170,7 @@ def test_any_fitted_model_predicts_and_a_later_fit_changes_nothing():
         (make_pipeline(TargetEncoder(), StandardScaler()), "StandardScaler cannot"),
         (TargetEncoder(joint=True), "joint=True fits its effects to all rows at once"),
         (ZScoreOutlierDetector(method="median"), "needs all values at once"),
+        (SentenceSplitter(), "learn_abbreviations=False"),
         (QLearningAgent(solver="td"), "order of the episodes"),
     ],
 )
