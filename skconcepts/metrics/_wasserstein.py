@@ -20,6 +20,7 @@ from skconcepts._core.validation import (
 )
 from skconcepts.metrics._ranked import Weights, sort_with_order
 from skconcepts.metrics._scorer import Scorer, unwrap
+from skconcepts.metrics._table_points import embed_tables, needs_embedding
 
 Floats = NDArray[np.float64]
 
@@ -102,6 +103,9 @@ class WassersteinScorer(Scorer):
     first mapped back by ``inverse_transform``. Any other model's predictions are compared with y,
     as two distributions: which row got which prediction does not matter.
 
+    Where a synthesiser's table has categories, times or missing values, its columns are put on one
+    scale: a standard deviation of X, another level and a missing value are each a distance of 1.
+
     Parameters
     ----------
     p : float, default=1
@@ -146,7 +150,10 @@ class WassersteinScorer(Scorer):
     def _evaluate(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
         transformers, model = unwrap(estimator)
         if hasattr(model, "sample") and not is_regressor(model):
-            samples = (X, self._draw(model, transformers), sample_weight, None)
+            drawn = self._draw(model, transformers)
+            if not transformers and needs_embedding(model, X):
+                X, drawn = embed_tables(model, X, drawn, sample_weight)
+            samples = (X, drawn, sample_weight, None)
         elif y is None:
             raise ValueError(f"{model!r} has no sample method, so y is needed to score it.")
         else:
