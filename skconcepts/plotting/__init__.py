@@ -1,10 +1,12 @@
 """Plots, as Display classes in scikit-learn's style. Drawing one needs the ``plot`` extra."""
 
 from skconcepts.plotting._boxes import BoxIoUDisplay
+from skconcepts.plotting._dendrogram import DendrogramDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
 from skconcepts.plotting._matches import MatchScoreDisplay
 from skconcepts.plotting._reinforcement import PolicyDisplay, ReturnCurveDisplay
 from skconcepts.plotting._roc import RocIntervalDisplay
+from skconcepts.plotting._search import BinLoadDisplay, SearchProgressDisplay, TourDisplay
 from skconcepts.plotting._sequence import (
     DecodedStatesDisplay,
     StateDiagramDisplay,
@@ -12,13 +14,17 @@ from skconcepts.plotting._sequence import (
 )
 
 __all__ = [
+    "BinLoadDisplay",
     "BoxIoUDisplay",
     "DecodedStatesDisplay",
+    "DendrogramDisplay",
     "LevelEffectDisplay",
     "MatchScoreDisplay",
     "PolicyDisplay",
     "ReturnCurveDisplay",
     "RocIntervalDisplay",
+    "SearchProgressDisplay",
     "StateDiagramDisplay",
+    "TourDisplay",
     "TransitionMatrixDisplay",
 ]
