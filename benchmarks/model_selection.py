@@ -1,10 +1,11 @@
-"""The three-way split beside two splits by scikit-learn."""
+"""The three-way split and the evolutionary search, beside scikit-learn and Optuna."""
 
 from functools import partial
 
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
+from benchmarks import _tuning
 from benchmarks._data import size_name
 from benchmarks._runner import Case, figure
 from skconcepts.model_selection import train_validation_test_split
@@ -14,6 +15,9 @@ def cases(options):
     for n_rows in (int(1_000_000 * options.scale), 1_000):
         for way in ("plain", "stratify", "groups", "key"):
             yield f"three-way split, {size_name(n_rows)}, {way}", partial(split, n_rows, way)
+    yield "search overhead, 50 candidates of a dummy", _tuning.overhead
+    for task in _tuning.TASKS:
+        yield f"target: tuning, {task}", partial(_tuning.tuning, task)
 
 
 def split(n_rows, way):

@@ -9,6 +9,7 @@ from scipy import special, stats
 from sklearn.feature_selection import SelectKBest, mutual_info_classif
 from sklearn.preprocessing import FunctionTransformer, RobustScaler, StandardScaler
 
+from benchmarks import _synthesis
 from benchmarks._data import size_name
 from benchmarks._runner import Case, equal, figure
 from skconcepts.preprocessing import (
@@ -42,6 +43,7 @@ def cases(options):
                 yield f"z-scores, {method}, {about}", partial(z_scores, method, n_rows, container)
     for n_rows in (large // 20, 1_000):
         yield f"InformationGainSelector, {size_name(n_rows)} x 10", partial(selection, n_rows)
+    yield from _synthesis.cases(options)
 
 
 def table(n_rows, container):

@@ -33,6 +33,7 @@ def read_points(estimator: Any, X: Any) -> Any:
     points = check_array(
         X,
         accept_sparse=metric != "precomputed" and "csr",
+        accept_large_sparse=False,
         dtype=np.float64,
         ensure_all_finite="allow-nan" if metric == "nan_euclidean" else True,
         input_name="X",

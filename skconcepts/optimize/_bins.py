@@ -160,8 +160,8 @@ class BinPacker(Estimator):
         """Return the sizes and the capacity as whole numbers of 10**-exponent, and the exponent."""
         if Decimal(str(sizes.max())) > limit:
             raise ValueError(
-                f"{column_label(self, position)} holds {sizes.max()} in row {sizes.argmax()}, which "
-                f"is over the capacity of {limit}. Raise the capacity, or split or drop that item."
+                f"{column_label(self, position)} holds {sizes.max()} in row {sizes.argmax()}, "
+                f"which is over the capacity of {limit}. Raise it, or split or drop that item."
             )
         finest, exact = _DIGITS - 1 - limit.adjusted(), Context(prec=400)
 

@@ -102,7 +102,7 @@ def eulerian_path(edges: Any, *, directed: bool = False, start: Any = None) -> E
 
 
 def _read_ends(edges: Any) -> tuple[Codes, Levels]:
-    """Return the vertices of each edge in turn, numbered in order of appearance, and their names."""
+    """Return each edge's vertices in turn, numbered in order of appearance, and their names."""
     if hasattr(edges, "edges") and not hasattr(edges, "columns"):
         raise TypeError("edges must be pairs of vertices. For a graph, pass graph.edges().")
     if not hasattr(edges, "shape"):

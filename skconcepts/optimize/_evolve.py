@@ -16,7 +16,7 @@ from skconcepts.optimize._space import Genomes, SearchSpace, identify
 Candidate = dict[str, Any]
 
 _BROOD = 200
-_IMMIGRANTS = 0.1
+_IMMIGRANTS, _STRIDERS = 0.1, 0.35
 
 
 def evolve(
@@ -174,18 +174,21 @@ class _Population:
         return fresh
 
     def _breed(self, losses: Genomes, count: int) -> Genomes:
-        rng, parents = self.rng, self.genomes[losses.argsort(kind="stable")[: self.size]]
-        shape = count, parents.shape[1]
+        rng, ordered, ranked = self.rng, self.space.ordered, losses.argsort(kind="stable")
+        parents, shape = self.genomes[ranked[: self.size]], (count, len(ordered))
         # The better a parent, the more often it is drawn.
-        mother, father, other = parents[(rng.random((3, count)) ** 2 * len(parents)).astype(int)]
+        mother, father = parents[(rng.random((2, count)) ** 2 * len(parents)).astype(int)]
         brood = np.where(rng.random(shape) < rng.choice([0, 0.5], (count, 1)), father, mother)
-        # Steps along the population's own differences follow a valley, and shrink as it converges.
-        brood += self.space.ordered * rng.random((count, 1)) ** 2 * (father - other)
         reach = np.where(rng.random((count, 1)) < 0.5, 0.4, 2 * parents.std(axis=0))
         steps = reach * 10 ** rng.uniform(-1, 0, (count, 1)) * rng.standard_normal(shape)
-        mutants = np.where(self.space.ordered, brood + steps, rng.random(shape))
-        rates = np.where(self.space.ordered, rng.uniform(1 / self.n_used, 1, (count, 1)), 0.2)
+        mutants = np.where(ordered, brood + steps, rng.random(shape))
+        rates = np.where(ordered, rng.uniform(1 / self.n_used, 1, (count, 1)), 0.2)
         brood = np.where(rng.random(shape) < rates, mutants, brood)
+        # Others step along a difference between good candidates, which follows a narrow valley.
+        good = ranked[: max(self.size, min(len(ranked) // 5, 80))]
+        first, second = self.genomes[rng.choice(good, (2, count))]
+        strides = ordered * 10 ** rng.uniform(-0.7, 0.5, (count, 1)) * (first - second)
+        brood = np.where(rng.random((count, 1)) < _STRIDERS, mother + strides, brood)
         # Piled on the bounds, the brood would lure the screen to corners, of which it knows least.
         inside, reached = brood.clip(0, 1), rng.uniform(0, 1.4, shape).clip(0, 1)
         brood = np.where(brood == inside, brood, mother + reached * (inside - mother))

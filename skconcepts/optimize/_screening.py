@@ -30,9 +30,9 @@ class Screen:
         best = losses.argsort(kind="stable")[:_MEMORY]
         known, target = known[best], ndtri((rankdata(losses[best]) - 0.5) / len(best))
         target = (target - target.mean()) / (target.std() or 1) - _PESSIMISM
-        # Once the model forgets the worst candidates, it zooms in on the rest.
-        scale = 3.5 * np.maximum(known.std(axis=0), 1e-12 if len(losses) > _MEMORY else 0.3)
-        gaps = self._gaps(known, known, scale)
+        if len(losses) > _MEMORY:
+            known, brood = self._zoom(known, brood)
+        gaps = self._gaps(known, known)
         self.logs = minimize(
             self._cost,
             self.logs,
@@ -44,7 +44,7 @@ class Screen:
         ).x
         weights, noise = np.exp(self.logs[:-1]), np.exp(self.logs[-1])
         root = cholesky(_matern(gaps @ weights)[0] + noise * np.eye(len(known)), lower=True)
-        links = _matern(self._gaps(known, brood, scale) @ weights)[0]
+        links = _matern(self._gaps(known, brood) @ weights)[0]
         links, whitened = (solve_triangular(root, each, lower=True) for each in (links, target))
         means, variances = whitened @ links, 1 - (links**2).sum(axis=0)
         to_beat = (target - noise * cho_solve((root, True), target)).min()
@@ -56,16 +56,27 @@ class Screen:
             promise[chosen] = -1
             chosen.append(pick := int(promise.argmax()))
             # Suppose that it scores as predicted: its neighbours then have less to teach.
-            shared = _matern(self._gaps(brood[[pick]], brood, scale) @ weights)[0][0]
+            shared = _matern(self._gaps(brood[[pick]], brood) @ weights)[0][0]
             shared = (shared - links[:, pick] @ links) / np.sqrt(max(variances[pick], 0) + 1e-6)
             links, variances = np.vstack([links, shared]), variances - shared**2
             to_beat = min(to_beat, means[pick])
         return chosen
 
-    def _gaps(self, first: Floats, second: Floats, scale: Floats) -> Floats:
+    def _zoom(self, known: Floats, brood: Floats) -> tuple[Floats, Floats]:
+        """Stretch the ordered genes so that the candidates remembered fill the space evenly."""
+        both = np.vstack([known, brood])
+        genes = both[:, self.ordered] - known[0, self.ordered]
+        centred = genes[: len(known)] - genes[: len(known)].mean(axis=0)
+        variances, axes = np.linalg.eigh(centred.T @ centred / len(known))
+        variances = variances.clip(1e-8 * variances.max(initial=1e-20))
+        # Turning back to the genes' own axes keeps the meaning of their weights.
+        both[:, self.ordered] = genes @ (axes / np.sqrt(4 * variances)) @ axes.T
+        return both[: len(known)], both[len(known) :]
+
+    def _gaps(self, first: Floats, second: Floats) -> Floats:
         """Return the squared difference in each gene, for each pair."""
         differences = first[:, None] - second
-        return np.where(self.ordered, (differences / scale) ** 2, 0.5 * (differences != 0))
+        return np.where(self.ordered, differences**2, 0.5 * (differences != 0))
 
     def _cost(self, logs: Floats, gaps: Floats, target: Floats) -> tuple[float, Floats]:
         """Return minus the log-posterior of the weights and the noise, and its gradient."""

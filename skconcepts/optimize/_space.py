@@ -10,8 +10,6 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import object_array
-
 Genomes = NDArray[np.float64]
 
 # Genes stop short of 0 and 1, where a distribution may be infinite or a parameter invalid.
@@ -67,7 +65,7 @@ class Options(Gene):
     def __init__(self, options: Any) -> None:
         if not isinstance(options, range):
             options = list({identify(option): option for option in options}.values())
-            self.ordered = all(isinstance(option, Real) for option in options)
+            self.ordered = all(isinstance(option, Real) and option == option for option in options)
             options = sorted(options) if self.ordered else options
         self.options = options
 
@@ -142,7 +140,7 @@ def _read_gene(name: Any, given: Any, rng: np.random.Generator) -> Gene:
         return Distribution(given)
     if hasattr(given, "rvs"):  # all that RandomizedSearchCV asks of a distribution
         state = np.random.RandomState(rng.integers(2**32))
-        return Options(object_array([given.rvs(random_state=state) for _ in range(_DRAWS)]))
+        return Options([given.rvs(random_state=state) for _ in range(_DRAWS)])
     if isinstance(given, tuple):
         is_pair = len(given) == 2 and all(isinstance(x, Real) and math.isfinite(x) for x in given)
         if not (is_pair and given[0] <= given[1]):
@@ -151,9 +149,9 @@ def _read_gene(name: Any, given: Any, rng: np.random.Generator) -> Gene:
                 "(low, high). Give choices as a list."
             )
         return Interval(*given) if given[0] < given[1] else Options([float(given[0])])
-    if isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | Set):
-        if len((gene := Options(given)).options):
-            return gene
+    is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | Set)
+    if is_list and len((gene := Options(given)).options):
+        return gene
     raise ValueError(
         f"The variable {name!r} must be a list with at least one choice, a range or a SciPy "
         f"distribution; got {given!r:.80}."

@@ -66,7 +66,7 @@ class TourOptimizer(Estimator):
     >>> from skconcepts.optimize import TourOptimizer
     >>> trip = TourOptimizer().fit([[0, 0], [4, 3], [4, 0], [0, 3]])
     >>> trip.tour_, trip.length_
-    (array([0, 3, 1, 2]), 14.0)
+    (array([0, 2, 1, 3]), 14.0)
     """
 
     def __init__(

@@ -77,7 +77,8 @@ def _find_move(
 ) -> tuple[float, int, int, int, int, int, int]:
     """Find a 2- or 3-opt move from t1: drop t1-t2, add t2-t3, drop t3-t4, and so on back to t1.
 
-    Return its gain, t2 to t6, and its kind: how many of t4 and t6 lie past their partners.
+    Return its gain, t2 to t6, and its kind: 0 for reversals in turn, 1 for two stretches reversed
+    in place, and 2 for two stretches exchanged. A 2-opt move repeats t3 and t4 as t5 and t6.
     """
     for way in range(-1, 2, 2):
         t2 = _step(order, place[t1] + way)
@@ -99,7 +100,7 @@ def _find_move(
                     if not third > least:
                         break
                     inside = _is_between(place[t2], place[t5], place[t3], way)
-                    if t5 == t3 or t5 == t1 or (past and not inside):
+                    if t5 == t3 or t5 == t1 or (past and not inside):  # noqa: SIM109
                         continue
                     # Past t3, the tour falls in two, and either edge at t5 joins it up again.
                     for side in range(1 + int(past == 1 and t5 != t2)):

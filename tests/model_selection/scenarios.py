@@ -1,16 +1,16 @@
-from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
 
 from skconcepts.model_selection import EvolutionarySearchCV
 from tests.contract.scenario import Scenario
 from tests.data import rare_events
 
 X, Y = rare_events(120, intercept=0)
-SPACE = {"C": [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]}
+SPACE = {"C": [0.03, 0.1, 0.3, 1.0, 3.0]}
 
 SCENARIOS = [
     Scenario(
         EvolutionarySearchCV(
-            LogisticRegression(),
+            LinearSVC(random_state=0),
             SPACE,
             n_iter=3,
             population_size=2,
@@ -37,6 +37,6 @@ SCENARIOS = [
             "error_score": "skip",
             "return_train_score": "yes",
         },
-        scoring="neg_log_loss",
+        scoring="roc_auc",
     )
 ]
