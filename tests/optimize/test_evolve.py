@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.optimize import check_grad, rosen
+from scipy.optimize import check_grad
 
 from skconcepts.optimize import evolve
 from skconcepts.optimize._screening import Screen
@@ -24,11 +24,12 @@ def test_mixed_variables_reach_the_known_minimum(seed):
     assert (result.fun, result.nfev) == (result.func_vals.min(), 100)
 
 
-def test_a_curved_valley_is_followed():
-    result = evolve(
-        lambda x, y: rosen([x, y]), {"x": (-2, 2), "y": (-2, 2)}, n_iter=500, random_state=0
-    )
-    assert result.x == pytest.approx({"x": 1, "y": 1}, abs=0.1)
+def test_a_narrow_slanted_valley_is_followed():
+    def height(x, y):
+        return (x + y - 1) ** 2 + 100 * (x - y) ** 2
+
+    result = evolve(height, {"x": (-2, 2), "y": (-2, 2)}, n_iter=300, random_state=0)
+    assert result.x == pytest.approx({"x": 0.5, "y": 0.5}, abs=0.01)
 
 
 @settings(max_examples=20)
@@ -83,7 +84,7 @@ def test_batches_and_processes_change_nothing(capsys):
 def test_the_screens_gradient():
     rng, screen = np.random.default_rng(0), Screen(np.array([True, True, False]), 3)
     genomes = rng.integers(5, size=(12, 3)) / 5
-    data = screen._gaps(genomes, genomes, np.ones(3)), rng.normal(size=12)
+    data = screen._gaps(genomes, genomes), rng.normal(size=12)
     parts = (lambda logs, at=at: screen._cost(logs, *data)[at] for at in (0, 1))
     assert check_grad(*parts, rng.normal(size=4)) < 1e-4
 
