@@ -20,6 +20,10 @@ CONTAINERS = {"pandas": lambda table: table, "polars": pl.from_pandas, "NumPy": 
 def cases(options):
     if options.data:
         yield "target: synthetic Adult, normal marginals", partial(adult, options, quick=True)
+        yield (
+            "target: synthetic Adult, 2k rows, default marginals",
+            partial(adult, options, False, 2000),
+        )
         yield "target (long): synthetic Adult, default marginals", partial(adult, options, False)
     for n_rows in (int(300_000 * options.scale), 1_000):
         for container in CONTAINERS:
@@ -46,11 +50,11 @@ def with_copulas(table, **options):
     return drawn
 
 
-def adult(options, quick):
+def adult(options, quick, n_rows=None):
     table = reference_table(options, "adult/adult")
     is_train = table.pop("split") == "train"
     table = table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "category"))
-    train, test = table[is_train].reset_index(drop=True), table[~is_train]
+    train, test = table[is_train][:n_rows].reset_index(drop=True), table[~is_train]
 
     def quality(ours, peers):
         report = []

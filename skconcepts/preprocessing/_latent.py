@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import ndtri
-from scipy.stats import norm
 
 Floats = NDArray[np.float64]
 
@@ -44,7 +43,7 @@ class Ranking(NamedTuple):
 
     def scores(self) -> Floats:
         """Return that variable's mean under each value, then 0 for a missing one."""
-        density = np.concatenate([[0], norm.pdf(self.thresholds()), [0]])
+        density = np.concatenate([[0], _density(self.thresholds()), [0]])
         return np.append(-np.diff(density) * self.counts.sum() / self.counts, 0)
 
 
@@ -123,7 +122,7 @@ def _covariance(rankings: list[Ranking]) -> Floats:
 def _hermite_coefficients(ranking: Ranking) -> Floats:
     """Expand the score, a step function of the latent variable, in normalised Hermite terms."""
     at, jumps = ranking.thresholds(), np.diff(ranking.scores()[:-1])
-    masses = jumps * norm.pdf(at)
+    masses = jumps * _density(at)
     if len(at) > _MAX_THRESHOLDS:  # merge near neighbours
         cells = ((at - at[0]) * (_MAX_THRESHOLDS / (at[-1] - at[0]))).astype(np.intp)
         moments, masses = np.bincount(cells, masses * at), np.bincount(cells, masses)
@@ -141,6 +140,10 @@ def _make_definite(correlation: Floats, information: Floats) -> Floats:
         return correlation
     repaired = (vectors * values.clip(_LEAST_EIGENVALUE)) @ vectors.T
     return repaired / np.sqrt(np.outer(repaired.diagonal(), repaired.diagonal()))
+
+
+def _density(at: Floats) -> Floats:
+    return np.exp(-at * at / 2) / np.sqrt(2 * np.pi)
 
 
 def _blocks(length: int, width: int) -> Iterator[Any]:
