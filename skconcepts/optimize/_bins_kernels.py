@@ -68,7 +68,7 @@ def _best_exchange(
         at = count_bits(np.uint64((turn & -turn) - 1)) if turn else 0
         sign = 2 * (bits >> at & 1) - 1 if turn else 0
         noise = noise * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        cost = heat * np.int64(noise >> np.uint64(40)) * 2.0**-24
+        cost = heat * float(np.int64(noise >> np.uint64(40))) * 2.0**-24
         for resource in range(len(capacity)):
             change[resource] += sign * shifts[at, resource]
             first = loads[a, resource] + change[resource] - capacity[resource]

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from numbers import Real
 from typing import Any
 
@@ -125,7 +125,7 @@ class SearchSpace:
             yield np.array(list(itertools.islice(genomes, limit)))
 
 
-def identify(value: Any) -> Hashable:
+def identify(value: Any) -> Any:
     """Return what equal values share. 1 and 1.0 differ, as they do for ``max_features``."""
     value = value.item() if isinstance(value, np.generic) else value
     try:

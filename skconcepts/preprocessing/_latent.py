@@ -125,8 +125,9 @@ def _hermite_coefficients(ranking: Ranking) -> Floats:
     masses = jumps * _density(at)
     if len(at) > _MAX_THRESHOLDS:  # merge near neighbours
         cells = ((at - at[0]) * (_MAX_THRESHOLDS / (at[-1] - at[0]))).astype(np.intp)
-        moments, masses = np.bincount(cells, masses * at), np.bincount(cells, masses)
-        at, masses = moments[masses > 0] / masses[masses > 0], masses[masses > 0]
+        moments: Any = np.bincount(cells, masses * at)
+        merged: Any = np.bincount(cells, masses)
+        at, masses = moments[merged > 0] / merged[merged > 0], merged[merged > 0]
     orders = np.arange(1, _HERMITE_TERMS + 1, dtype=np.float64)
     polynomials = np.polynomial.hermite_e.hermevander(at, _HERMITE_TERMS - 1)
     return masses @ polynomials / np.sqrt(orders.cumprod())
