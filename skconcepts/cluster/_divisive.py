@@ -94,9 +94,8 @@ class DivisiveClustering(ClusterMixin, Estimator):
                 f"apart one way and {distances[pair[::-1]]} the other. Use (X + X.T) / 2."
             )
         self.linkage_, order, cuts = _build_tree(distances, self.verbose)
-        self.n_clusters_ = self.n_clusters or 1 + int(
-            (self.linkage_[:, 2] > self.distance_threshold).sum()
-        )
+        too_wide = self.linkage_[:, 2] > (self.distance_threshold or 0)
+        self.n_clusters_ = self.n_clusters or 1 + int(too_wide.sum())
         stretches = np.sort(cuts[: self.n_clusters_ - 1]).searchsorted(order.argsort(), "right")
         self.labels_ = pd.factorize(stretches)[0]
         return self

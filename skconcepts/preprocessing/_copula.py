@@ -94,7 +94,8 @@ class CopulaSynthesizer(Estimator):
         check_number("n_quantiles", self.n_quantiles, at_least=2, integer=True)
         check_seed(self.random_state)
         check_verbose(self.verbose)
-        if (shape := getattr(X, "shape", ()))[1:2] > (MAX_COLUMNS,):
+        shape: Any = getattr(X, "shape", ())
+        if len(shape) == 2 and shape[1] > MAX_COLUMNS:
             raise ValueError(
                 f"X has {shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}. Give categories as "
                 "they are, not one-hot encoded, or drop some columns."
