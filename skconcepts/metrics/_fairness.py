@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from skconcepts._core.groups import read_groups
 from skconcepts._core.levels import Levels
@@ -177,9 +178,13 @@ class FairnessScorer(GroupScorer):
     ) -> float:
         """Score a fitted estimator on X and y."""
         groups = self._read_groups(X, sensitive_features)
+        params = {}
+        if sensitive_features is not None:  # a model with a threshold for each group needs them too
+            wanted = get_routing_for_object(estimator).consumes("predict", ["sensitive_features"])
+            params = dict.fromkeys(wanted, sensitive_features)
         return 0.0 - _GAPS[self.metric](
             y,
-            estimator.predict(X),
+            estimator.predict(X, **params),
             sensitive_features=groups,
             method=self.method,
             sample_weight=sample_weight,
