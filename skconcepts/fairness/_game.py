@@ -1,7 +1,7 @@
 """The reduction's search: prices on the groups' rates, and the rules that answer them.
 
-At given prices, the best rule solves a weighted classification. Each answer is a plane above the
-concave dual function, and the next prices are the highest point under the planes within a box
+At given prices, the best rule solves a weighted classification. Each answer is a plane under a
+convex bound on the gain, and the next prices are the lowest point above the planes within a box
 about the best so far (the box-step method of Marsten, Hogan and Blankenship, 1975). The planes use
 all that was learnt, so this takes far fewer fits than a gradient step for each.
 """
@@ -14,6 +14,7 @@ from skconcepts.fairness._problem import Floats, Problem, best_mixture, solve_pr
 
 # A fitted model is tried at each of these thresholds on its log-odds, which costs no further fit.
 THRESHOLDS = np.array([0.0, -np.inf, np.inf, -1.0, -0.5, -0.25, -0.1, 0.1, 0.25, 0.5, 1.0])
+_WIDEST = 1000
 
 
 class Game:
@@ -33,8 +34,9 @@ class Game:
         self.gains = np.append(self.gains, decisions @ self.problem.gains)
         self.rates = np.vstack([self.rates, [self.problem.rates(d).ravel() for d in decisions]])
         self.tried.append(prices)
-        if len(self.tried) > 1 and self._bounds().argmin() < len(self.tried) - 1:
-            self.radius = max(0.6 * self.radius, 0.02)
+        if len(self.tried) > 1:
+            is_best = self._bounds().argmin() == len(self.tried) - 1
+            self.radius *= 1.2 if is_best else 0.7
 
     def row_gains(self, prices: Floats) -> Floats:
         """Return what a yes gains in each row, net of its price."""
@@ -49,8 +51,17 @@ class Game:
         rules = chances.nonzero()[0]
         return rules, chances[rules], float(self._bounds().min() - chances @ self.gains)
 
-    def next_prices(self) -> Floats:
-        """Minimise the bound over the box. The variables are the bound, and the prices' parts."""
+    def next_prices(self, room: float) -> Floats:
+        """Return the best prices in the box, which grows until they promise a share of ``room``."""
+        best = self._bounds().min()
+        while True:
+            prices = self._lowest_in_box()
+            if best - self._bound(prices.reshape(1, -1))[0] > 0.1 * room or self.radius > _WIDEST:
+                return prices
+            self.radius *= 2
+
+    def _lowest_in_box(self) -> Floats:
+        """Minimise the bound. The variables are the bound, and the prices' two signed parts."""
         n_slices, n_groups = self.problem.shape
         size = n_slices * n_groups
         centre = self.tried[self._bounds().argmin()].ravel()
@@ -74,7 +85,9 @@ class Game:
         return (solution[1 : size + 1] - solution[size + 1 :]).reshape(n_slices, n_groups)
 
     def _bounds(self) -> Floats:
-        """For each of the prices tried, the most that a fair mixture can gain (weak duality)."""
-        prices = np.array([tried.ravel() for tried in self.tried])
+        return self._bound(np.array([tried.ravel() for tried in self.tried]))
+
+    def _bound(self, prices: Floats) -> Floats:
+        """For each row of prices, the most that a fair mixture can gain (weak duality)."""
         best = (self.gains - prices @ self.rates.T).max(axis=1)
         return best + self.max_gap * np.maximum(prices, 0).sum(axis=1)

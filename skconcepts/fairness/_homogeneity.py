@@ -74,7 +74,7 @@ def homogeneity_report(
     >>> from skconcepts.fairness import homogeneity_report
     >>> ratings = [1, 3, 4, 5, 7] * 4 + [3, 4, 4, 4, 5] * 4
     >>> about = ["us"] * 20 + ["them"] * 20
-    >>> report = homogeneity_report(ratings, sensitive_features=about, in_group="us", random_state=0)
+    >>> report = homogeneity_report(ratings, sensitive_features=about, in_group="us")
     >>> report.loc[("us", "them"), ["ratio", "p_value"]].round(2).tolist()
     [0.32, 0.0]
     """

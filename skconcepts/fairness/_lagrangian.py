@@ -15,8 +15,8 @@ from skconcepts.fairness._problem import Floats, Problem
 
 # The width of the sigmoid that stands in for a step, in log-odds.
 # A wide one moves all margins, not just those near 0, and ends more accurate.
-SOFTNESS, _LEAST_SOFTNESS, _PENALTY_SOFTNESS = 0.75, 0.1, 0.2
-_EASY_ROUNDS = 6
+SOFTNESS, _LEAST_SOFTNESS = 0.75, 0.1
+_EASY_ROUNDS, _STRICT_ROUNDS = 6, 20
 _STIFFNESS = 20.0
 _MAX_WHITENED = 1000  # columns; whitening takes time cubic in their number
 _MAX_STEPS, _MAX_ROUND_STEPS = 1000, 60
@@ -89,26 +89,39 @@ class Objective:
         return value, np.append(gradient @ self.basis, 3 * total)
 
 
-def fit_penalised(objective: Objective, strength: float) -> Solution:
+def fit_penalised(objective: Objective, strength: float, max_rounds: int) -> Solution:
     """Add ``strength`` times the squared gap to the loss; of many groups, 4 times the variance."""
-    shape = objective.problem.shape
+    problem = objective.problem
     point = objective.minimise(np.zeros(len(objective.means) + 1), None)
-    if strength > 0:
-        stiffness, zeros = np.full(shape, 8 * strength / shape[1]), np.zeros(shape)
-        point = objective.minimise(point, Pull(stiffness, zeros, zeros, _PENALTY_SOFTNESS))
-    return Solution(*objective.unpack(point), 1, True)
+    if strength == 0:
+        return Solution(*objective.unpack(point), 1, True)
+    stiffness = np.full(problem.shape, 8 * strength / problem.n_groups)
+    best, least, reach = point, np.inf, np.zeros(problem.shape)
+    for n_rounds in range(1, max_rounds + 1):
+        margins = objective.margins(point)
+        rates = problem.rates(margins > 0)
+        value = objective.evaluate(point, None)[0] + 4 * strength * rates.var(axis=1).sum()
+        if value > least - objective.tol and n_rounds > _EASY_ROUNDS:
+            return Solution(*objective.unpack(best), n_rounds, True)
+        if value < least:
+            best, least = point, value
+        shifts = rates - problem.rates(_soft_steps(margins, SOFTNESS))
+        point = objective.minimise(point, Pull(stiffness, shifts, reach, SOFTNESS))
+    return Solution(*objective.unpack(best), max_rounds, False)
 
 
 def fit_constrained(objective: Objective, max_gap: float, max_rounds: int) -> Solution:
     """Minimise the loss among the models whose decisions on these rows are within ``max_gap``."""
     problem = objective.problem
-    # No bound can be finer than one row of a cell.
-    allowed = np.maximum(max_gap / 2, 1 / problem.sizes)
+    # A cell's rate moves a row at a time, so no bound on it can be finer than that.
+    allowed = np.maximum(max_gap, 1 / problem.sizes) / 2
     point = objective.minimise(np.zeros(len(objective.means) + 1), None)
     stiffness = _STIFFNESS * problem.masses / problem.masses.sum(axis=1, keepdims=True)
     forces, reach, softness = np.zeros(problem.shape), 0.9 * allowed, SOFTNESS
     met, missed = [], []
     for n_rounds in range(1, max_rounds + 1):
+        if n_rounds == _STRICT_ROUNDS and not met:
+            allowed = np.maximum(allowed, 1 / problem.sizes)
         margins = objective.margins(point)
         rates = problem.rates(margins > 0)
         if _is_within(rates, allowed):

@@ -27,7 +27,7 @@ class FairLogisticRegression(FairClassifier):
         true positive rate, or both the true and the false positive rate.
     max_gap : float, default=0.01
         The widest difference allowed between any two groups' rates. A rate over fewer than
-        ``1 / max_gap`` rows may stray by half a row. Unused with ``gap_penalty``.
+        ``2 / max_gap`` rows may stray by one row. Unused with ``gap_penalty``.
     gap_penalty : float, optional
         In place of the bound, add this times the squared gap to the mean log loss (for more than
         two groups, times four times the variance of their rates). 0 is plain logistic regression,
@@ -44,7 +44,8 @@ class FairLogisticRegression(FairClassifier):
     C : float, default=1.0
         The inverse strength of the L2 penalty, as in ``LogisticRegression``.
     max_iter : int, default=50
-        The most rounds of tightening. After those, the intercept is moved until the bound holds.
+        The most rounds of tightening. After those, the intercept is moved until the bound holds
+        to within each group's standard error, with a ``ConvergenceWarning``.
     tol : float, default=1e-4
         A round ends when the gradient, in whitened coordinates, is this small.
 
@@ -136,15 +137,17 @@ class FairLogisticRegression(FairClassifier):
         if self.gap_penalty is None:
             solution = fit_constrained(objective, self.max_gap, self.max_iter)
         else:
-            solution = fit_penalised(objective, self.gap_penalty)
+            solution = fit_penalised(objective, self.gap_penalty, self.max_iter)
         if not solution.converged:
-            warnings.warn(
-                f"The gap was still too wide after max_iter={self.max_iter} rounds, so the "
-                "intercept was moved until it closed, at a cost in accuracy. Raise max_iter or "
-                "max_gap, or merge small groups.",
-                ConvergenceWarning,
-                stacklevel=2,
+            outcome = (
+                "The bound is met only to within each group's standard error, perhaps by moving "
+                "the intercept at a cost in accuracy. Raise max_iter or max_gap, or merge small "
+                "groups."
+                if self.gap_penalty is None
+                else "Raise max_iter."
             )
+            message = f"The gap had not settled after max_iter={self.max_iter} rounds. {outcome}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.coef_ = np.zeros((1, self.n_features_in_))
         self.coef_[0, np.delete(np.arange(self.n_features_in_), self.dropped_columns_)] = (
             solution.coefficients

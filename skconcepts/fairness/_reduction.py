@@ -231,7 +231,7 @@ class FairReductionClassifier(FairWrapper):
         for _ in track(range(self.max_iter - 1), self.verbose, "Prices"):
             if room <= self.tol:
                 break
-            prices = game.next_prices()
+            prices = game.next_prices(room)
             gains = game.row_gains(prices)
             # The total weight stays, so that the classifier's own penalty means the same.
             target = (gains > 0, abs(gains) * (problem.total / abs(gains).sum()))

@@ -146,8 +146,7 @@ class Mixer:
 
     def _assemble(self, columns: list[Any]) -> Any:
         if self.frame is not None:
-            named = dict(zip(self.frame.columns, columns, strict=True))
-            return nw.from_dict(named, backend=self.frame.implementation).to_native()
+            return columns[0].to_frame().with_columns(columns[1:]).to_native()
         if isinstance(self.X, pd.DataFrame):
             # Only a Series stops pandas from turning objects into its string type.
             cells = (
@@ -190,9 +189,12 @@ def _join(background: NDArray[Any], column: Column) -> Column:
             both = [pd.Series(background, dtype=column.dtype), pd.Series(column)]
             return pd.concat(both).array
         column = plain_array(column)
-    elif column.dtype.kind in "biuf" and background.dtype == object:  # it was a nullable type
-        if all(cell is None or isinstance(cell, int | float) for cell in background):
-            background = np.array([np.nan if cell is None else cell for cell in background])
+    elif (
+        _are_numbers(column)
+        and background.dtype == object
+        and all(isinstance(c, int | float | None) for c in background)
+    ):
+        background = np.array([np.nan if cell is None else cell for cell in background])
     return _join_arrays(background, column)
 
 

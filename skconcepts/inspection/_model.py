@@ -32,8 +32,6 @@ def can_answer(model: Any, method: str, X: Any) -> bool:
     """Tell whether a model works as it is. Some do not show by their attributes that they do."""
     if is_known_fitted(model):
         return True
-    if hasattr(model, "__sklearn_is_fitted__") and not hasattr(model, "steps"):
-        return False
     try:
         _call(model, method, X)
     except (NotFittedError, AttributeError):

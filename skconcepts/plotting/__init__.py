@@ -1,6 +1,8 @@
 """Plots, as Display classes in scikit-learn's style. Drawing one needs the ``plot`` extra."""
 
 from skconcepts.plotting._boxes import BoxIoUDisplay
+from skconcepts.plotting._fairness import FairnessTradeoffDisplay
+from skconcepts.plotting._inspection import AttributionDisplay, AttributionSummaryDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
 from skconcepts.plotting._matches import MatchScoreDisplay
 from skconcepts.plotting._reinforcement import PolicyDisplay, ReturnCurveDisplay
@@ -12,8 +14,11 @@ from skconcepts.plotting._sequence import (
 )
 
 __all__ = [
+    "AttributionDisplay",
+    "AttributionSummaryDisplay",
     "BoxIoUDisplay",
     "DecodedStatesDisplay",
+    "FairnessTradeoffDisplay",
     "LevelEffectDisplay",
     "MatchScoreDisplay",
     "PolicyDisplay",

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
@@ -36,7 +36,7 @@ SCENARIOS = [
         Y,
         {"n_background": [2, 10]},
         BAD | bad,
-        model=LinearRegression(),
+        model=Ridge(),
         checked=explainer(LinearRegression(), n_background=3, n_samples=100, **own),
         min_checks=45,
         variant="fitted",
