@@ -46,9 +46,12 @@ def cases(options):
     large = int(300_000 * options.scale)
     for model in MODELS:
         if options.data:
-            for prefix, constraint in zip(("target: ", ""), CONSTRAINTS, strict=True):
-                name = f"{prefix}{model}.fit, Adult, {constraint}"
-                yield name, partial(fit_adult, options, model, constraint)
+            # fairlearn's default bound, 0.01 from the overall rate, is 0.015 between the sexes.
+            name = f"target: {model}.fit, Adult, parity, max_gap=0.015"
+            yield name, partial(fit_adult, options, model, "demographic_parity", 0.015)
+            for constraint in CONSTRAINTS:
+                name = f"{model}.fit, Adult, {constraint}"
+                yield name, partial(fit_adult, options, model, constraint, 0.01)
         for n_rows in (1_000, large):
             yield f"{model}.fit, {size_name(n_rows)} x 10", partial(fit_simulated, model, n_rows)
         for container in CONTAINERS:
@@ -74,7 +77,7 @@ def decisions(fitted, X, groups):
     return fitted.predict(X, **options)
 
 
-def fitting(model, constraint, train, test):
+def fitting(model, constraint, train, test, max_gap=0.01):
     def fit(make):
         return make().fit(train[0], train[1], sensitive_features=train[2])
 
@@ -85,14 +88,14 @@ def fitting(model, constraint, train, test):
         return f"{np.mean(predicted == y):.4f} at {gap:.4f}"
 
     return Case(
-        partial(fit, partial(MODELS[model], constraint=constraint)),
+        partial(fit, partial(MODELS[model], constraint=constraint, max_gap=max_gap)),
         {"fairlearn": partial(fit, partial(peer_of, model, constraint))},
         figure("test accuracy at gap", outcome, ""),
     )
 
 
-def fit_adult(options, model, constraint):
-    """All 14 columns, scaled or one-hot, in the data's own split. Settings are the defaults."""
+def fit_adult(options, model, constraint, max_gap):
+    """All 14 columns, scaled or one-hot, in the data's own split."""
     table = reference_table(options, "adult/adult")
     X, is_train = table.drop(columns=["income", "split"]), (table["split"] == "train").to_numpy()
     encoder = make_column_transformer(
@@ -102,7 +105,7 @@ def fit_adult(options, model, constraint):
     y = table["income"].str.startswith(">").to_numpy(int)
     parts = (encoder.fit(X[is_train]).transform(X), y, table["sex"].to_numpy())
     train, test = ([part[rows] for part in parts] for rows in (is_train, ~is_train))
-    return fitting(model, constraint, train, test)
+    return fitting(model, constraint, train, test, max_gap)
 
 
 @cache

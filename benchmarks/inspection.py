@@ -36,13 +36,15 @@ CONTAINERS = {
 
 
 def cases(options):
-    yield "target: exact Shapley, linear, beside the closed form, 20 x 10", closed_form
+    yield "target: exact Shapley, linear, beside the closed form, 10 x 10", closed_form
     for table in ("diabetes", "credit"):
         yield f"target: exact Shapley, boosting, {table}, 2 x 10", partial(exact, table)
     for table in ("credit", "cancer"):
-        yield f"target: sampled Shapley, {table}, 5 rows", partial(sampled, table, 5)
+        for peer in ("Permutation", "Sampling", "Kernel"):
+            name = f"target: sampled Shapley, {table}, 3 rows, as accurate as {peer}"
+            yield name, partial(sampled, table, peer, 3)
         yield f"target: surrogate, {table}, 20 rows", partial(surrogate, table, 20)
-    yield "sampled Shapley, credit, 1 row", partial(sampled, "credit", 1)
+    yield "sampled Shapley, credit, 1 row", partial(sampled, "credit", "Permutation", 1)
     yield "surrogate, credit, 1 row", partial(surrogate, "credit", 1)
     if options.data:
         for path, n_texts in (("sms_spam/sms_spam", 10), ("movie_reviews/polarity", 1)):
@@ -90,55 +92,64 @@ def shapley(model, donors, rows, **options):
     return ShapleyExplainer(model, **options).fit(donors).transform(rows)
 
 
+def exact_peer(output, donors, rows):
+    def explain():
+        return shap.ExactExplainer(output, donors)(rows, silent=True).values
+
+    explain()  # it compiles for so long that the runner would time its first call
+    return {"shap Exact": explain}
+
+
 def closed_form():
     X, y = load_diabetes(return_X_y=True)
-    model, donors, rows = Ridge(0.01).fit(X, y), background(X), X[:20]
+    model, donors, rows = Ridge(0.01).fit(X, y), background(X), X[:10]
 
     def quality(ours, peers):
         truth = model.coef_ * (rows - donors.mean(axis=0))
         return equal(1e-9)(ours, peers | {"closed form": truth})
 
-    peer = {
-        "shap Exact": lambda: shap.ExactExplainer(model.predict, donors)(rows, silent=True).values
-    }
-    return Case(partial(shapley, model, donors, rows), peer, quality)
+    ours = partial(shapley, model, donors, rows)
+    return Case(ours, exact_peer(model.predict, donors, rows), quality)
 
 
 def exact(table):
     X, model, output, _ = numeric_model(table, 10)
     donors, rows = background(X), X[:2]
-    peer = {"shap Exact": lambda: shap.ExactExplainer(output, donors)(rows, silent=True).values}
-    return Case(partial(shapley, model, donors, rows), peer, equal(1e-9))
+    ours = partial(shapley, model, donors, rows)
+    return Case(ours, exact_peer(output, donors, rows), equal(1e-9))
 
 
-def sampled(table, n_rows):
-    """Everyone has default settings, and the same 100 rows as the background."""
+@cache
+def reference_values(table, n_rows):
+    """Exact for credit's 13 columns. For cancer's 30, from 500,000 samples under another seed."""
+    X, model, _, _ = numeric_model(table)
+    options = {"method": "exact"} if X.shape[1] <= 16 else {"n_samples": 500_000, "random_state": 1}
+    return shapley(model, background(X), X[:n_rows], **options)
+
+
+def sampled(table, peer, n_rows):
+    """The peer has its default samples. Ours are raised from the default until as accurate."""
     X, model, output, _ = numeric_model(table)
     donors, rows = background(X), X[:n_rows]
-    # Exact for credit's 13 columns. For cancer's 30, 25 times our samples, from another seed.
-    truth = shapley(
-        model,
-        donors,
-        rows,
-        method="exact" if X.shape[1] <= 16 else "auto",
-        n_samples=300_000,
-        random_state=1,
-    )
+    error = partial(relative_error, truth=reference_values(table, n_rows))
 
-    def by_permutation():
-        return shap.PermutationExplainer(output, donors, seed=0)(rows, silent=True).values
+    def theirs():
+        np.random.seed(0)  # noqa: NPY002 (the peers draw from the global state)
+        if peer == "Permutation":
+            return shap.PermutationExplainer(output, donors, seed=0)(rows, silent=True).values
+        explainer = getattr(shap, f"{peer}Explainer")(output, donors)
+        options = {"l1_reg": False} if peer == "Kernel" else {}  # else it keeps only 10 features
+        return explainer.shap_values(rows, silent=True, **options)
 
-    def by_sampling():
-        return shap.SamplingExplainer(output, donors).shap_values(rows, silent=True)
-
-    def by_kernel():
-        return shap.KernelExplainer(output, donors).shap_values(rows, l1_reg=False, silent=True)
-
-    return Case(
+    ours, bar, n_samples = (
         partial(shapley, model, donors, rows, random_state=0),
-        {"Permutation": by_permutation, "Sampling": by_sampling, "Kernel": by_kernel},
-        figure("relative error", lambda values: relative_error(values, truth), ".2%"),
+        error(theirs()),
+        10_000,
     )
+    while error(ours(n_samples=n_samples)) > bar:
+        n_samples = int(1.25 * n_samples)
+    quality = figure(f"n_samples={n_samples:,}; relative error", error, ".2%")
+    return Case(partial(ours, n_samples=n_samples), {f"shap {peer}": theirs}, quality)
 
 
 def relative_error(values, truth):

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import comb
 
 from skconcepts._core.levels import Codes
@@ -101,23 +102,34 @@ def _blocks(donors: Codes, cells_each: int) -> Iterator[Codes]:
 def _enumerate(row: int, donors: Codes, differs: Flags, size: int) -> Request:
     """Ask about every coalition but the empty and the full one."""
     bits = (differs << (differs.cumsum(axis=1) - differs)).astype(np.uint16)
-    coalitions = np.arange(1, 2**size - 1, dtype=np.uint16)
+    coalitions = _coalitions(size)[:-1]
     keep = (coalitions[:, None] & bits[:, None, :]).astype(np.bool_).reshape(-1, differs.shape[1])
     return Request(row, keep, donors.repeat(len(coalitions)), (_solve_in_full, donors, differs))
 
 
 def _solve_in_full(differs: Flags, starts: Floats, outputs: Floats, end: float) -> Floats:
     weights = _shapley_weights(int(differs[0].sum()))
-    gains = outputs.reshape(len(starts), len(weights) - 2) - starts[:, None]
+    gains = outputs.reshape(len(starts), len(weights) - 1) - starts[:, None]
     values = np.zeros(differs.shape)
-    values[differs] = (gains @ weights[1:-1] + np.outer(end - starts, weights[-1])).ravel()
+    values[differs] = (gains @ weights[:-1] + np.outer(end - starts, weights[-1])).ravel()
     return values
 
 
 @cache
+def _coalitions(size: int) -> NDArray[np.uint16]:
+    """List those that are not empty, as bits, with the full one last.
+
+    They are in Gray's order, for trees are faster on rows that differ little from the last.
+    """
+    counts, full = np.arange(1, 2**size), 2**size - 1
+    codes = counts ^ counts >> 1
+    return np.append(codes[codes != full], full).astype(np.uint16)
+
+
+@cache
 def _shapley_weights(size: int) -> Floats:
-    """Return the matrix that takes the worths of all coalitions to the players' values."""
-    members = np.arange(2**size)[:, None] >> np.arange(size) & 1
+    """Return the matrix that takes the coalitions' gains over none to the players' values."""
+    members = _coalitions(size)[:, None] >> np.arange(size) & 1
     others = members.sum(axis=1, keepdims=True) - members
     return (2 * members - 1) / (size * comb(size - 1, np.arange(size)))[others]
 

@@ -20,7 +20,7 @@ from skconcepts.inspection._explanation import Floats
 
 MAX_CELLS = 2**27
 _MAX_LEVELS = 24
-_MAX_TERMS = 1000
+_MAX_TERMS, _USUAL_SAMPLES = 1000, 3500
 _LEAST_DRAWS = 4  # of a level, expected, for it to have a term
 
 
@@ -64,7 +64,7 @@ def describe_background(
 ) -> list[Floats]:
     """Describe each column, by fewer terms where there are many columns or few samples."""
     budget = _MAX_TERMS if n_samples is None else min(_MAX_TERMS, n_samples // 4)
-    least_share = _LEAST_DRAWS / ((n_samples or 1000) * rate)
+    least_share = _LEAST_DRAWS / ((n_samples or _USUAL_SAMPLES) * rate)
     described = [describe_column(column, least_share, _MAX_LEVELS) for column in columns]
     widths = np.array([terms.shape[1] for terms in described])
     limits = [n for n in range(2, _MAX_LEVELS + 1) if np.minimum(widths, n).sum() <= budget]
@@ -80,7 +80,9 @@ class Design:
         self.n_features = len(terms) + n_words
         widths = [own.shape[1] for own in terms]
         n_terms = 1 + self.n_features + sum(widths)
-        n_samples = n_samples or max(1000, int(np.ceil(n_terms * max(4, 1 / rate))))
+        # Each word of a long text matters little, so models are nearer to additive there.
+        least = max(1000, _USUAL_SAMPLES - 10 * n_words)
+        n_samples = n_samples or max(least, int(np.ceil(n_terms * max(4, 1 / rate))))
         if not n_terms + 10 <= n_samples <= MAX_CELLS // n_terms:
             raise ValueError(
                 f"A surrogate of {n_terms:,} terms needs n_samples from {n_terms + 10:,} to "

@@ -1,14 +1,15 @@
 """Gaps between groups in how often, and how rightly, a model says yes."""
 
+from inspect import signature
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from skconcepts._core.groups import read_groups
 from skconcepts._core.levels import Levels
 from skconcepts._core.validation import check_option, check_weights
+from skconcepts._core.wrapping import final_step
 from skconcepts.metrics._group_scorer import GroupScorer
 from skconcepts.metrics._labels import positive_position, read_class_pair, read_classes, undefined
 
@@ -178,10 +179,8 @@ class FairnessScorer(GroupScorer):
     ) -> float:
         """Score a fitted estimator on X and y."""
         groups = self._read_groups(X, sensitive_features)
-        params = {}
-        if sensitive_features is not None:  # a model with a threshold for each group needs them too
-            wanted = get_routing_for_object(estimator).consumes("predict", ["sensitive_features"])
-            params = dict.fromkeys(wanted, sensitive_features)
+        hand_on = sensitive_features is not None and _predicts_by_group(estimator)
+        params = {"sensitive_features": sensitive_features} if hand_on else {}
         return 0.0 - _GAPS[self.metric](
             y,
             estimator.predict(X, **params),
@@ -195,6 +194,13 @@ class FairnessScorer(GroupScorer):
         check_option("metric", self.metric, _GAPS)
         check_option("method", self.method, _METHODS)
         super()._check_parameters()
+
+
+def _predicts_by_group(estimator: Any) -> bool:
+    """Tell whether ``predict`` needs the groups handed to it, as thresholds for each group do."""
+    model = final_step(estimator)[1]
+    takes_groups = "sensitive_features" in signature(model.predict).parameters
+    return takes_groups and getattr(model, "group_column", None) is None
 
 
 def _require_truth(y_true: Any) -> None:

@@ -181,7 +181,7 @@ class FairnessTradeoffDisplay:
             self.ax_.annotate(text, place, (4, lift), textcoords="offset points", c=colour, size=8)
         self.ax_.set(xlabel=literal(self.gap_name), ylabel=literal(self.score_name))
         self.ax_.update_datalim([(0, 0)], updatey=False)
-        self.ax_.margins(0.1)
+        self.ax_.margins(0.15, 0.1)
         if label is not None:
             self.ax_.legend(loc="lower right")
         return self
