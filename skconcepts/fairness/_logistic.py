@@ -167,4 +167,12 @@ class FairLogisticRegression(FairClassifier):
         return tags
 
     def _as_numbers(self, X: Any) -> Any:
-        return check_array(X, "csr", dtype=np.float64, estimator=self, input_name="X")
+        try:
+            return check_array(X, "csr", dtype=np.float64, estimator=self, input_name="X")
+        except ValueError as error:
+            if "could not convert" not in str(error):
+                raise
+            raise ValueError(
+                f"X must hold numbers, but for a withheld group_column ({error}). Encode its "
+                "other columns in an earlier step of a Pipeline."
+            ) from error

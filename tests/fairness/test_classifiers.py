@@ -52,10 +52,16 @@ def predict(model, X, groups):
     return model.predict(X, **({"sensitive_features": groups} if needs_groups else {}))
 
 
+def with_proxies(X):
+    """Give a linear model, which does not see the groups, the columns to treat each its own way."""
+    marks = pd.get_dummies(X["sex"] + X["region"], drop_first=True, dtype=float)
+    return pd.concat([X, marks, marks.mul(X["skill"], axis=0).add_suffix(" skill")], axis=1)
+
+
 @pytest.mark.parametrize("constraint", GAPS)
 def test_the_gap_closes_on_new_rows_of_intersections(make, constraint):
     (X, y), (new_X, new_y) = applicants(8000), applicants(8000, 1)
-    X, new_X = (table.assign(north=table["region"] == "north") for table in (X, new_X))
+    X, new_X = with_proxies(X), with_proxies(new_X)
     model = make(constraint=constraint, group_column=["sex", "region"]).fit(X, y)
     assert model.groups_.tolist() == [(s, r) for s in "fm" for r in ("north", "south")]
     gap = partial(GAPS[constraint], new_y, sensitive_features=new_X["sex"] + new_X["region"])
@@ -66,8 +72,10 @@ def test_the_gap_closes_on_new_rows_of_intersections(make, constraint):
 
 
 def test_a_looser_bound_buys_accuracy(make):
-    models = [make(group_column="sex", max_gap=gap).fit(X, Y) for gap in (0.02, 0.15, 1)]
-    assert models[0].gap_ <= 0.02 < models[1].gap_ <= 0.15 < models[2].gap_
+    X, Y = applicants(5000)
+    X = X.drop(columns="region")
+    models = [make(group_column="sex", max_gap=gap).fit(X, Y) for gap in (0.02, 0.1, 1)]
+    assert models[0].gap_ <= 0.02 < models[1].gap_ <= 0.1 < models[2].gap_
     assert models[0].score(X, Y) < models[1].score(X, Y) < models[2].score(X, Y)
 
 

@@ -82,3 +82,8 @@ def test_the_gradient_is_that_of_the_objective():
     pull = Pull(rng.uniform(1, 9, (2, 3)), rng.normal(0, 0.1, (2, 3)), np.full((2, 3), 0.02), 0.5)
     expected = approx_fprime(point, lambda at: objective.evaluate(at, pull)[0])
     np.testing.assert_allclose(objective.evaluate(point, pull)[1], expected, rtol=1e-4)
+
+
+def test_text_outside_the_group_column_is_named():
+    with pytest.raises(ValueError, match=r"th'\)\. Encode its other columns"):
+        FairLogisticRegression(group_column="sex").fit(TABLE, Y)

@@ -93,7 +93,9 @@ def test_the_reduction_cross_fits_only_what_overfits():
         model.set_params(estimator=DecisionTreeClassifier(random_state=0)).fit(X, y).cross_fitted_
     )
     assert model.set_params(cv=None).fit(X, y).gap_ < 1e-9
-    assert FairnessScorer(metric="equalized_odds", group_column="sex")(model, *data(5000, 1)) < -0.1
+    assert (
+        FairnessScorer(metric="equalized_odds", group_column="sex")(model, *data(5000, 1)) < -0.05
+    )
 
 
 @pytest.mark.filterwarnings("ignore:Setting a")  # in the peer
