@@ -86,7 +86,7 @@ class FairClassifier(ClassifierMixin, Estimator):
         check_number("max_gap", self.max_gap, at_least=0, at_most=1)
         check_flag("drop_group", self.drop_group)
         check_option("objective", self.objective, ["accuracy", "balanced_accuracy"])
-        vars(self).pop("gap_", None)  # a fit that fails leaves no half of a model in use
+        self.__dict__.pop("gap_", None)  # a fit that fails leaves no half of a model in use
         forget_columns(self)
         X = _as_container(X)
         check_columns(self, X, reset=True)

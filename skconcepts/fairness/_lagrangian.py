@@ -118,7 +118,8 @@ def fit_constrained(objective: Objective, max_gap: float, max_rounds: int) -> So
     point = objective.minimise(np.zeros(len(objective.means) + 1), None)
     stiffness = _STIFFNESS * problem.masses / problem.masses.sum(axis=1, keepdims=True)
     forces, reach, softness = np.zeros(problem.shape), 0.9 * allowed, SOFTNESS
-    met, missed = [], []
+    met: list[Floats] = []
+    missed: list[Floats] = []
     for n_rounds in range(1, max_rounds + 1):
         if n_rounds == _STRICT_ROUNDS and not met:
             allowed = np.maximum(allowed, 1 / problem.sizes)
@@ -147,9 +148,9 @@ def fit_constrained(objective: Objective, max_gap: float, max_rounds: int) -> So
     allowed = np.maximum(allowed, 0.5 / np.sqrt(problem.sizes))  # the largest standard error
     last = [*missed[-8:], point]
     cuts = [_best_cut(problem, objective.margins(point), allowed) for point in last]
-    best = max(range(len(last)), key=cuts.__getitem__)
-    coefficients, intercept = objective.unpack(last[best])
-    return Solution(coefficients, intercept - cuts[best][1], n_rounds, False)
+    at = cuts.index(max(cuts))
+    coefficients, intercept = objective.unpack(last[at])
+    return Solution(coefficients, intercept - cuts[at][1], n_rounds, False)
 
 
 def _soft_steps(margins: Floats, softness: float) -> Floats:
@@ -178,7 +179,8 @@ def _is_within(rates: Floats, reach: Floats) -> bool:
 def _best_cut(problem: Problem, margins: Floats, allowed: Floats) -> tuple[float, float]:
     """Return the gain and the place of the best cut within bounds. One past all margins is."""
     ends = [margins.min() - 1, margins.max() + 1]
-    cuts = [0.0, *ends, *np.linspace(*np.percentile(margins, [1, 99]), 40)]
+    low, high = np.percentile(margins, [1, 99])
+    cuts = [0.0, *ends, *np.linspace(low, high, 40)]
     within = [cut for cut in cuts if _is_within(problem.rates(margins > cut), allowed)]
     return max((problem.gains @ (margins > cut), cut) for cut in within)
 

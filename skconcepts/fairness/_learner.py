@@ -30,7 +30,8 @@ class Learner:
         params: dict[str, Any],
         split: Split | None = None,
     ) -> None:
-        self.train, self.test = split or (slice(None), slice(None))
+        self.train: Any = split[0] if split else slice(None)
+        self.test: Any = split[1] if split else slice(None)
         self.classes, self.params = classes, params
         self.X_train = self.X_test = X
         if split:

@@ -50,7 +50,7 @@ class Problem:
         # How much saying yes to a row, and not no, lowers the error.
         self.gains = np.where(is_yes, self.costs, -self.costs)
 
-    def sum_cells(self, values: NDArray[Any]) -> Floats:
+    def sum_cells(self, values: NDArray[Any]) -> NDArray[Any]:
         size = self.shape[0] * self.shape[1]
         return np.bincount(self.cells, values, size + 1)[:size].reshape(self.shape)
 

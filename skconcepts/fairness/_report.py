@@ -70,7 +70,7 @@ def group_report(
     weights = check_weights(sample_weight, len(predicted))
     table = np.bincount(4 * codes + 2 * actual + predicted, weights, 4 * len(groups)).reshape(-1, 4)
     order = level_order(groups)
-    order = order[table.any(axis=1)[order]]
+    order = order[table[order].sum(axis=1) > 0]
     groups, counts = groups[order], table[order].sum(axis=1)
     rejected, false_alarms, missed, hits = table[order].T
     ratios = {"selection_rate": (hits + false_alarms, counts)}

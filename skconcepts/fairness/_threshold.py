@@ -178,15 +178,15 @@ class FairThresholdClassifier(FairWrapper):
         groups = self._match_groups(X, sensitive_features)
         features = self._read_features(X)
         scores = score_rows(self.estimator_, features, self.classes_)
-        thresholds = self.thresholds_[groups]
+        cuts = self.thresholds_
+        likeliest = cuts[np.arange(len(cuts)), self.threshold_chances_.argmax(axis=1)]
+        thresholds = likeliest.take(groups)
         # Only where a group's thresholds disagree is there anything to draw.
-        passes = scores[:, None] > thresholds
-        open_rows = (passes.any(axis=1) & ~passes.all(axis=1)).nonzero()[0]
-        chosen = self.threshold_chances_.argmax(axis=1)[groups]
-        if len(open_rows):
-            hashes = hash_rows(take_rows(features, open_rows))
-            chosen[open_rows] = self._choose(groups[open_rows], hashes, self.salt_)
-        return margins_over(scores, thresholds[np.arange(len(scores)), chosen])
+        lowest, highest = cuts.min(axis=1).take(groups), cuts.max(axis=1).take(groups)
+        if len(rows := np.flatnonzero((scores > lowest) & (scores <= highest))):
+            chosen = self._choose(groups[rows], hash_rows(take_rows(features, rows)), self.salt_)
+            thresholds[rows] = cuts[groups[rows], chosen]
+        return margins_over(scores, thresholds)
 
     def predict(self, X: Any, sensitive_features: Any = None) -> NDArray[Any]:
         """Return the class of each row."""

@@ -87,7 +87,7 @@ class Explainer(TransformerMixin, MetaEstimatorMixin, Estimator):
         """
         self._check_parameters()
         rng = make_rng(self.random_state)
-        vars(self).pop("seed_", None)
+        self.__dict__.pop("seed_", None)
         self._forget_derived()
         X = as_container(X)
         columns = self._read_training(X)

@@ -163,9 +163,9 @@ class Mixer:
         if isinstance(self.X, list) or not nw.dependencies.is_into_series(self.X):
             return texts
         series = nw.from_native(self.X, series_only=True)
-        cells = [text if isinstance(text, str) else None for text in texts]
+        texts = [text if isinstance(text, str) else None for text in texts]
         return nw.new_series(
-            series.name, cells, nw.String, backend=series.implementation
+            series.name, texts, nw.String, backend=series.implementation
         ).to_native()
 
 
@@ -207,6 +207,8 @@ def _join_series(background: NDArray[Any], series: Any) -> Any:
     if series.null_count() == len(series) and not series.dtype.is_numeric():
         dtype = first.dtype
     else:
-        dtype = nw.Float64 if first.dtype.is_float() and series.dtype.is_integer() else series.dtype
+        dtype = (
+            nw.Float64() if first.dtype.is_float() and series.dtype.is_integer() else series.dtype
+        )
     both = [part.cast(dtype).to_frame() for part in (first, series)]
     return nw.concat(both)[series.name]

@@ -26,6 +26,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from skconcepts.fairness import FairReductionClassifier, FairThresholdClassifier
 from skconcepts.fairness._cuts import choose_thresholds
+from skconcepts.fairness._learner import Learner
 from skconcepts.fairness._lottery import draw, hash_rows
 from skconcepts.fairness._problem import Problem
 from skconcepts.metrics import FairnessScorer
@@ -107,6 +108,13 @@ def test_the_reduction_is_as_accurate_as_exponentiated_gradient():
     ours = FairReductionClassifier(BASE, max_gap=0.017, random_state=0)
     assert ours.fit(X, y, sensitive_features=groups).score(X, y) > np.mean(theirs == y) - 0.005
     assert ours.n_iter_ < peer.n_oracle_calls_ / 2
+
+
+@pytest.mark.parametrize("answer", [False, True])
+def test_prices_that_leave_one_class_give_a_constant_model(answer):
+    X, y = data(20)
+    learner = Learner(BASE, X[["skill"]], y, np.array([0, 1]), {})
+    assert ((learner.fit(np.full(20, answer), np.ones(20))[1] > 0) == answer).all()
 
 
 def test_stopping_early_warns_and_is_still_fair():
