@@ -1,5 +1,6 @@
 """The model under explanation: whether it is fitted, and its outputs as a table of numbers."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def can_answer(model: Any, method: str, X: Any) -> bool:
     if is_known_fitted(model):
         return True
     try:
-        _call(model, method, X)
+        _call(deepcopy(model), method, X)  # a call that fails can leave attributes behind
     except (NotFittedError, AttributeError):
         return False
     return True

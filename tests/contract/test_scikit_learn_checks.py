@@ -1,8 +1,9 @@
 """Every public estimator passes all of scikit-learn's checks, with none excused."""
 
 import pytest
+import sklearn
 from sklearn.base import clone
-from sklearn.utils import estimator_checks
+from sklearn.utils import estimator_checks, get_tags
 
 from skconcepts import all_estimators
 from tests.contract.scenario import all_scenarios
@@ -23,6 +24,26 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 def checked(scenario):
     return clone(scenario.estimator if scenario.checked is None else scenario.checked)
+
+
+@pytest.fixture(autouse=True)
+def same_binary_labels_in_any_row_order(monkeypatch):
+    """Give scikit-learn 1.6.0 the later rule for making y binary.
+
+    Its own rule sets apart the first row's class, so its check of weights hands the two fits that
+    it compares different labels, and no binary classifier can pass.
+    """
+    if sklearn.__version__ != "1.6.0":
+        return
+    enforce = estimator_checks._enforce_estimator_tags_y
+
+    def by_least_label(estimator, y):
+        tags = get_tags(estimator).classifier_tags
+        if tags is None or tags.multi_class or not y.size:
+            return enforce(estimator, y)
+        return (y.min() + (y != y.min())).astype(y.dtype)
+
+    monkeypatch.setattr(estimator_checks, "_enforce_estimator_tags_y", by_least_label)
 
 
 def test_every_public_estimator_has_a_scenario():
