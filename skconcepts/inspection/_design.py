@@ -80,9 +80,7 @@ class Design:
         self.n_features = len(terms) + n_words
         widths = [own.shape[1] for own in terms]
         n_terms = 1 + self.n_features + sum(widths)
-        # Each word of a long text matters little, so models are nearer to additive there.
-        least = max(1000, _USUAL_SAMPLES - 10 * n_words)
-        n_samples = n_samples or max(least, int(np.ceil(n_terms * max(4, 1 / rate))))
+        n_samples = n_samples or max(_USUAL_SAMPLES, int(np.ceil(n_terms * max(4, 1 / rate))))
         if not n_terms + 10 <= n_samples <= MAX_CELLS // n_terms:
             raise ValueError(
                 f"A surrogate of {n_terms:,} terms needs n_samples from {n_terms + 10:,} to "

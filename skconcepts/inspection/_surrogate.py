@@ -40,8 +40,8 @@ class LocalSurrogateExplainer(Explainer):
     max_features : int, optional
         Refit each surrogate on only this many of its strongest features; the others get 0.
     n_samples : int or "auto", default="auto"
-        The copies of each row. "auto" is 3,500, falling to 1,000 for a long text, but at least
-        four for each term of the surrogate.
+        The copies of each row. "auto" is 3,500, or four for each term of the surrogate if that
+        is more.
     n_background : int or None, default=500
         How many rows of X to keep as the background, evenly spread over the model's outputs.
         None keeps all.
