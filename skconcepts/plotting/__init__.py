@@ -3,6 +3,8 @@
 from skconcepts.plotting._boxes import BoxIoUDisplay
 from skconcepts.plotting._dendrogram import DendrogramDisplay
 from skconcepts.plotting._entities import EntityDisplay
+from skconcepts.plotting._fairness import FairnessTradeoffDisplay
+from skconcepts.plotting._inspection import AttributionDisplay, AttributionSummaryDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
 from skconcepts.plotting._matches import MatchScoreDisplay
 from skconcepts.plotting._reinforcement import PolicyDisplay, ReturnCurveDisplay
@@ -16,11 +18,14 @@ from skconcepts.plotting._sequence import (
 from skconcepts.plotting._topics import TopicDisplay
 
 __all__ = [
+    "AttributionDisplay",
+    "AttributionSummaryDisplay",
     "BinLoadDisplay",
     "BoxIoUDisplay",
     "DecodedStatesDisplay",
     "DendrogramDisplay",
     "EntityDisplay",
+    "FairnessTradeoffDisplay",
     "LevelEffectDisplay",
     "MatchScoreDisplay",
     "PolicyDisplay",
