@@ -1,0 +1,146 @@
+"""Raw text, token lists, lists of sentences and tables of tokens become batches of codes."""
+
+from collections.abc import Iterable, Iterator, Mapping, Set
+from operator import length_hint
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from skconcepts._core.columns import Column, as_column, split_columns
+from skconcepts._core.levels import Levels, factorize
+from skconcepts._core.ragged import Ragged
+from skconcepts._core.tokens import Lexicon, TokenRule
+
+# Characters, tokens or sentences that are read at a time.
+_BATCH_SIZE = 2**20
+_TOKEN_LISTS = (list, tuple, np.ndarray)
+# A tuple within a row is one token, such as (word, tag).
+_SENTENCES = (list, np.ndarray)
+
+
+class Batch(NamedTuple):
+    """Documents as positions among ``levels``, and the position where each sentence ends."""
+
+    documents: Ragged
+    sentence_ends: NDArray[np.intp]
+    levels: Levels
+
+
+class Source(NamedTuple):
+    """X, as the columns of a table of tokens, or else as rows."""
+
+    columns: list[Column] | None
+    rows: Iterable[Any] = ()
+
+    @property
+    def is_stream(self) -> bool:
+        return not isinstance(self.rows, list | tuple)
+
+    def batches(self, rule: TokenRule) -> Iterator[Batch]:
+        """Go through X once."""
+        if self.columns is not None:
+            yield _read_table(self.columns)
+            return
+        rows: list[Any] = []
+        size, is_empty = 0, True
+        for row in self.rows:
+            rows.append(row)
+            size += length_hint(row) + 1
+            if size >= _BATCH_SIZE:
+                yield _read_rows(rows, rule)
+                rows, size, is_empty = [], 0, False
+        if rows:
+            yield _read_rows(rows, rule)
+        elif is_empty:
+            hint = " A generator or an open file can be read only once." * self.is_stream
+            raise ValueError(f"X has 0 rows while a minimum of 1 is required.{hint}")
+
+
+def open_source(X: Any) -> Source:
+    """Tell what kind of container X is, without using up a stream."""
+    if isinstance(X, list | tuple):
+        return Source(None, X)
+    if sparse.issparse(X):
+        raise TypeError("X is sparse, and word order is needed. Pass the text or its tokens.")
+    if hasattr(X, "__array__") and not hasattr(X, "shape"):
+        X = np.asarray(X)
+    if not hasattr(X, "shape"):
+        if isinstance(X, str | bytes | PathLike | Mapping | Set) or not isinstance(X, Iterable):
+            raise ValueError(
+                f"X should be a list, a Series or a stream of documents; got {type(X).__name__}. "
+                "Pass one document as [text], and a file of them, one a line, as open(path)."
+            )
+        return Source(None, X)
+    columns = split_columns(X) if len(X.shape) > 1 else [as_column(X, "X")]
+    if len(columns) > 1:
+        return Source(columns)
+    cells = np.asarray(columns[0], dtype=object).tolist()
+    first = next((cell for cell in cells if not _is_missing(cell)), "")
+    is_document = isinstance(first, (str, bytes, Set, *_TOKEN_LISTS))
+    return Source(None, cells) if is_document or len(X.shape) == 1 else Source(columns)
+
+
+def _is_missing(cell: Any) -> bool:
+    return pd.api.types.is_scalar(cell) and pd.isna(cell)
+
+
+def _all_are(cells: Iterable[Any], kinds: Any) -> bool:
+    return all(issubclass(kind, kinds) for kind in set(map(type, cells)))
+
+
+def _read_rows(rows: list[Any], rule: TokenRule) -> Batch:
+    if _all_are(rows, str):
+        lexicon = Lexicon()
+        documents = lexicon.learn(rows, rule)
+        return Batch(documents, documents.offsets[1:], lexicon.tokens())
+    if not _all_are(rows, _TOKEN_LISTS):
+        return _read_rows(_fill_missing(rows), rule)
+    tokens, offsets = Ragged.from_rows(rows)
+    ends = offsets[1:]
+    if len(tokens) and isinstance(tokens[0], _SENTENCES):
+        if not _all_are(tokens, _SENTENCES):
+            raise ValueError("X mixes tokens and lists of tokens. Nest every row equally deep.")
+        tokens, bounds = Ragged.from_rows(tokens)
+        offsets, ends = bounds[offsets], bounds[1:]
+    codes, levels = factorize(tokens, "A token")
+    return Batch(Ragged(codes, offsets), ends, levels)
+
+
+def _fill_missing(rows: list[Any]) -> list[Any]:
+    """Make missing rows empty, once the others are known to be of one kind."""
+    missing = [not isinstance(row, (str, *_TOKEN_LISTS)) and _is_missing(row) for row in rows]
+    present = [row for row, gap in zip(rows, missing, strict=True) if not gap]
+    for kinds, empty in ((str, ""), (_TOKEN_LISTS, ())):
+        if _all_are(present, kinds):
+            return [empty if gap else row for row, gap in zip(rows, missing, strict=True)]
+    other = next((row for row in present if not isinstance(row, (str, *_TOKEN_LISTS))), None)
+    if other is None:
+        raise ValueError("X mixes raw text and lists of tokens. Give every row in one form.")
+    raise ValueError(
+        f"Each row of X must be text or a list of tokens; got the {type(other).__name__} "
+        f"{other!r:.60}. Convert it to str or list, or if X is one sequence of ids: Reshape your "
+        "data to [X]."
+    )
+
+
+def _read_table(columns: list[Column]) -> Batch:
+    """Read each row as a sentence, whose cells are its tokens."""
+    parts = [factorize(column, "A token") for column in columns]
+    merged, levels = factorize(np.concatenate([levels for _, levels in parts]), "A token")
+    if prose := next((v for v in levels if isinstance(v, str) and len(v.split()) > 1), None):
+        raise ValueError(
+            f"X has {len(columns)} columns, so each cell would be one token, such as "
+            f"{prose!r:.60}. Select or join the columns of text; or if these are tokens, pass "
+            "each row as a list."
+        )
+    firsts = np.cumsum([0, *(len(levels) for _, levels in parts)])
+    shifted = [codes + first for (codes, _), first in zip(parts, firsts, strict=False)]
+    codes = merged.take(np.column_stack(shifted).ravel())
+    # Levels go in the order in which a reader meets them, as they do for lists.
+    codes, order = pd.factorize(codes)
+    offsets = np.arange(0, len(codes) + 1, len(columns))
+    return Batch(Ragged(codes, offsets), offsets[1:], levels[order])

@@ -1,0 +1,209 @@
+"""Skip-gram and CBOW by stochastic gradient descent, with or without subwords.
+
+The step for a word ``w`` and an input ``h`` climbs ``log σ(h·u[w]) + Σ log σ(-h·u[n])`` over noise
+words ``n``. In skip-gram each neighbour's vector is an input; in CBOW their mean is. All inputs of
+one window meet the same noise words, whose rows so stay in the cache.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skconcepts._core.jit import kernel
+from skconcepts._core.ragged import Ragged
+from skconcepts.embedding._corpus import BREAK
+from skconcepts.embedding._rows import NOISE_GROUP, Rows, contrast, make_rows, mix, prefetch
+
+Array = NDArray[Any]
+
+_NOISE_EXPONENT = 0.75
+_LAST_RATE = 0.004  # of the first
+# A word that occurs this often or less is never thinned, or a small corpus would lose most of itself.
+_NEVER_THINNED = 100
+_RUN_LENGTH, _TASK_LENGTH = 2**10, 2**15
+# Floats that one task may touch, which takes a fraction of a second.
+_TASK_WORK = 2**30
+_AHEAD = 2  # words between fetching a row and using it
+_BREAKS = np.array([BREAK], np.int32)
+
+
+@dataclass
+class Trainer:
+    """Trains ``vectors`` in place. With ``parts``, a word's vector is the mean of those rows."""
+
+    codes: Array
+    ranks: Array
+    counts: Array
+    vectors: Rows
+    parts: Ragged | None
+    cbow: bool
+    window: int
+    longest_sentence: int
+    n_negatives: int
+    subsample: float | None
+    learning_rate: float
+    n_epochs: int
+    rng: np.random.Generator
+
+    def __post_init__(self) -> None:
+        self.outputs = make_rows(len(self.counts), self.vectors.shape[1])
+        self.span = min(self.window, self.longest_sentence - 1)
+        self.noise = _draw_noise(self.counts, self.n_negatives, self.rng)
+        self.chances = np.append(_keep_chances(self.counts, self.subsample), [0, 1])[self.ranks]
+        self.chances = self.chances.astype(np.float32)
+        n_parts = 0 if self.parts is None else self.parts.lengths @ self.counts / self.counts.sum()
+        work = self.vectors.shape[1] * (self.span * (self.n_negatives + NOISE_GROUP) + 4 * n_parts)
+        task_length = int(np.clip(_TASK_WORK // work, 16, _TASK_LENGTH))
+        self.run_length = min(max(_RUN_LENGTH, 64 * self.span), task_length)
+        self.n_runs = -(-len(self.codes) // self.run_length) + 1
+        self.tasks_per_epoch = -(-self.n_runs // (task_length // self.run_length))
+        self.n_tasks = self.n_epochs * self.tasks_per_epoch
+
+    def tasks(self) -> Iterator[tuple[int, Array, int]]:
+        """Yield each task's number, the starts of its runs of tokens, and its seed.
+
+        Every epoch cuts the corpus at new places and shuffles the runs, so that what is learnt
+        does not lean towards the documents that come last.
+        """
+        for epoch in range(self.n_epochs):
+            starts = self.rng.permutation(self.n_runs) * self.run_length
+            starts -= self.rng.integers(self.run_length)
+            for number, share in enumerate(np.array_split(starts, self.tasks_per_epoch)):
+                yield epoch * self.tasks_per_epoch + number, share, int(self.rng.integers(2**63))
+
+    def run(self, task: tuple[int, Array, int]) -> None:
+        """Train on one task. Threads may do so at once, without locks."""
+        number, starts, seed = task
+        rng = np.random.default_rng(seed)
+        runs = [_BREAKS]
+        for start in starts.tolist():
+            runs += [self.codes[max(start, 0) : start + self.run_length], _BREAKS]
+        codes = np.concatenate([*runs, _BREAKS.repeat(_AHEAD)], dtype=np.intp)
+        kept = rng.random(len(codes), np.float32) < self.chances.take(codes)
+        words = self.ranks.take(codes.compress(kept))
+        reaches = rng.integers(1, self.window + 1, len(words), np.int32)
+        cursor = int(rng.integers(len(self.noise)))
+        fall = self.learning_rate * (1 - _LAST_RATE) / self.n_tasks
+        rates = self.learning_rate - number * fall, fall / len(words)
+        noise = self.noise, cursor, self.n_negatives
+        scratch = make_rows(2, self.vectors.shape[1])
+        model = reaches, self.cbow, self.outputs, scratch, *noise, *rates
+        if self.parts is None:
+            _train(words, self.vectors, words, *model, None, None, None, None)
+            return
+        n_slots = 2 * self.span + 1
+        held, before = np.split(make_rows(2 * n_slots, self.vectors.shape[1]), 2)
+        slots = np.arange(len(words), dtype=np.int32) % np.int32(n_slots)
+        _train(words, held, slots, *model, before, self.vectors, *self.parts)
+
+
+def _keep_chances(counts: Array, subsample: float | None) -> Array:
+    """Return the chance that each word is kept, by the formula of the word2vec tool."""
+    if not subsample:
+        return np.ones(len(counts))
+    ratios = max(subsample * counts.sum(), _NEVER_THINNED) / counts
+    return np.sqrt(ratios) + ratios
+
+
+def _draw_noise(counts: Array, n_negatives: int, rng: np.random.Generator) -> Array:
+    """Return shuffled noise words in their right shares, to be read in order and round again."""
+    size = int(np.clip(128 * len(counts), 2**14 + 8 * n_negatives, 2**24))
+    size = max(size, 16 * len(counts))
+    bounds = (counts**_NOISE_EXPONENT).cumsum()
+    shares = np.diff((bounds * (size / bounds[-1])).round().astype(np.intp), prepend=0)
+    noise = np.arange(len(counts), dtype=np.int32).repeat(shares)
+    rng.shuffle(noise)
+    return noise
+
+
+@kernel
+def _train(
+    words: Array,
+    inputs: Rows,
+    rows: Array,
+    reaches: Array,
+    cbow: bool,
+    outputs: Rows,
+    scratch: Rows,
+    noise: Array,
+    cursor: int,
+    n_negatives: int,
+    rate: float,
+    fall: float,
+    before: Any,
+    vectors: Any,
+    parts: Any,
+    bounds: Any,
+) -> None:
+    """Train on ``words``, which start with a break and end with ``1 + _AHEAD`` of them.
+
+    The input vector at a position is ``inputs[rows[position]]``. With subwords (the last four
+    arguments), ``inputs`` is a ring that holds the current window: a word's vector is put together
+    once as it enters, and its change is passed on to its parts once as it leaves.
+    """
+    n_words = len(words) - _AHEAD
+    span = 0 if before is None else len(inputs) // 2
+    share = 1 / ((n_negatives + NOISE_GROUP - 1) // NOISE_GROUP)
+    for centre in range(-span, n_words + span + 1):
+        if before is not None:
+            position = centre - span - 1
+            if position >= 0 and words[position] != BREAK:
+                word, slot = words[position], rows[position]
+                mix(-1.0, before, slot, 1.0, inputs, slot)
+                for part in range(bounds[word], bounds[word + 1]):
+                    mix(1.0, vectors, parts[part], 1.0, before, slot)
+            position = centre + span
+            if position < n_words and words[position] != BREAK:
+                word, slot = words[position], rows[position]
+                first, last = bounds[word], bounds[word + 1]
+                for part in range(first, last):
+                    mix(part > first, inputs, slot, 1 / (last - first), vectors, parts[part])
+                mix(0.0, before, slot, 1.0, inputs, slot)
+            if position + 1 < n_words and (word := words[position + 1]) != BREAK:
+                for part in range(bounds[word], bounds[word + 1]):
+                    prefetch(vectors, parts[part])
+        if centre < 0 or centre >= n_words or words[centre] == BREAK:
+            continue
+
+        cursor += n_negatives
+        if cursor + (_AHEAD + 1) * n_negatives + NOISE_GROUP > len(noise):
+            cursor = 0
+        for k in range(n_negatives):
+            prefetch(outputs, noise[cursor + _AHEAD * n_negatives + k])
+        if words[centre + _AHEAD] != BREAK:
+            prefetch(outputs, words[centre + _AHEAD])
+        if before is None and centre + 8 < n_words and words[centre + 8] != BREAK:
+            prefetch(inputs, words[centre + 8])
+
+        low = high = centre
+        while centre - low < reaches[centre] and words[low - 1] != BREAK:
+            low -= 1
+        while high - centre < reaches[centre] and words[high + 1] != BREAK:
+            high += 1
+        if low == high:
+            continue
+        word, step = words[centre], rate - centre * fall
+        if cbow:
+            keep = 0.0
+            for position in range(low, high + 1):
+                if position != centre:
+                    mix(keep, scratch, 0, 1 / (high - low), inputs, rows[position])
+                    keep = 1.0
+            mix(0.0, scratch, 1, 1.0, scratch, 0)
+            for k in range(0, n_negatives, NOISE_GROUP):
+                left = n_negatives - k
+                contrast(scratch, 0, outputs, word, share * step, noise, cursor + k, left, step)
+            mix(-1.0, scratch, 1, 1.0, scratch, 0)
+        for position in range(low, high + 1):
+            if position == centre:
+                continue
+            row = rows[position]
+            if cbow:
+                mix(1.0, inputs, row, 1.0, scratch, 1)
+                continue
+            for k in range(0, n_negatives, NOISE_GROUP):
+                left = n_negatives - k
+                contrast(inputs, row, outputs, word, share * step, noise, cursor + k, left, step)
