@@ -137,7 +137,7 @@ class TrainedEmbedding(Embedding):
     min_count: int | str
     max_words: int | None
     n_epochs: int | str
-    learning_rate: Any
+    learning_rate: float
     random_state: Any
     n_jobs: int | None
 
@@ -159,7 +159,7 @@ class TrainedEmbedding(Embedding):
         check_number("min_count", self.min_count, at_least=1, integer=True, also=["auto"])
         check_number("max_words", self.max_words, at_least=2, integer=True, also=[None])
         check_number("n_epochs", self.n_epochs, at_least=1, integer=True, also=["auto"])
-        check_number("learning_rate", self.learning_rate, above=0, also=["auto"])
+        check_number("learning_rate", self.learning_rate, above=0)
         count_threads(self.n_jobs)
 
     def _learn(self, corpus: Corpus) -> None:
@@ -174,7 +174,7 @@ class TrainedEmbedding(Embedding):
         check_dense_size(len(chosen), self.n_components, "Lower max_words or n_components.")
         n_epochs: Any = self.n_epochs
         if n_epochs == "auto":
-            n_epochs = round(self._usual_epochs * np.clip(np.sqrt(4e6 / n_tokens), 1, 40))
+            n_epochs = round(self._usual_epochs * np.clip(np.sqrt(4e6 / n_tokens), 1, 10))
         vectors = self._train(corpus, chosen, int(n_epochs), rng)
         self.vocabulary_, self.counts_ = corpus.levels[chosen], corpus.counts[chosen]
         self.vectors_, self.min_count_, self.n_epochs_ = vectors, int(min_count), int(n_epochs)

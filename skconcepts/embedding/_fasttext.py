@@ -68,7 +68,7 @@ class FastText(PredictiveEmbedding):
         n_negatives: int = 5,
         subsample: float | None = 1e-3,
         n_epochs: int | str = "auto",
-        learning_rate: float | str = "auto",
+        learning_rate: float = 0.05,
         weighting: str = "mean",
         lowercase: bool = True,
         punctuation: str = "drop",

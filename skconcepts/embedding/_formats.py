@@ -126,7 +126,9 @@ class VectorReader:
     ) -> Iterator[Block]:
         n_read = 0
         while n_read != self.max_words and (lines := (data + file.readline()).splitlines()):
-            filled = [(n, line) for n, line in enumerate(lines, first) if line and not line.isspace()]
+            filled = [
+                (n, line) for n, line in enumerate(lines, first) if line and not line.isspace()
+            ]
             filled = filled[: self.max_words and self.max_words - n_read]
             if n_words is not None and n_read + len(filled) > n_words:
                 place = f"line {filled[n_words - n_read][0]}"

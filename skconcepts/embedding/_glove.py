@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import track
 from skconcepts._core.threads import map_threads
-from skconcepts._core.validation import check_number
+from skconcepts._core.validation import check_flag, check_number
 from skconcepts.embedding._base import TrainedEmbedding
 from skconcepts.embedding._cooccurrence import count_cooccurrences
 from skconcepts.embedding._corpus import Corpus
@@ -19,14 +20,63 @@ from skconcepts.embedding._rows import Rows, dot, make_rows, mix, prefetch, rand
 
 Array = NDArray[Any]
 
-_LEARNING_RATE = 0.1
 _FLOATS_PER_TASK = 2**24
+_FILLED_WORDS = 256
 _AHEAD = 4  # pairs between fetching a row and using it
 _BIAS, _BIAS_SQUARES, _VECTOR_SQUARES = range(3)
 
 
 class GloVe(TrainedEmbedding):
-    """DOC"""
+    """Word vectors that fit the logarithms of co-occurrence counts, and document vectors.
+
+    Over the pairs that occur, it minimises ``Σ f(x) (w[i]·c[j] + a[i] + b[j] - log x)²``, where x
+    is the pair's count and ``f(x) = min(x / x_max, 1) ** exponent``. A word's vector is ``w + c``.
+    Among the 256 commonest words, a pair that never occurs counts as half a distant one. Time for
+    an epoch, and memory, grow with the number of distinct pairs.
+
+    Parameters
+    ----------
+    window : int, default=10
+        Two words ``d`` apart add ``1 / d`` to their count, up to this distance.
+    x_max : float, default=20.0
+        The count from which a pair has full weight. The paper has 100, for billions of tokens.
+    exponent : float, default=0.75
+        How fast the weight of a rarer pair falls.
+    whiten : bool, default=True
+        After training, centre the vectors and damp their strongest directions, with each word
+        weighted by its count. Cosines then follow meaning more, and frequency less. False gives
+        the paper's vectors.
+    n_epochs : int or "auto", default="auto"
+        "auto" is 15 from four million tokens up. Below, it doubles as the corpus shrinks fourfold,
+        up to 150.
+    learning_rate : float, default=0.2
+        AdaGrad's first rate.
+    n_components, min_count, max_words, weighting, lowercase, punctuation
+        As in :class:`Word2Vec`.
+    random_state, n_jobs, verbose
+        As in :class:`Word2Vec`. With several threads, a seed does not reproduce a fit.
+
+    Attributes
+    ----------
+    loss_curve_ : ndarray of shape (n_epochs,)
+        Half the mean weighted squared error of a pair, during each epoch.
+    vocabulary_, vectors_, counts_, word_weights_, common_component_, min_count_, n_epochs_
+        As in :class:`Word2Vec`.
+    n_features_in_, feature_names_in_
+        The number and names of the columns, if X was a table of tokens.
+
+    References
+    ----------
+    Pennington, Socher and Manning (2014), "GloVe: global vectors for word representation", EMNLP.
+
+    Examples
+    --------
+    >>> from skconcepts.embedding import GloVe
+    >>> texts = ["Cats chase mice.", "Dogs chase mice.", "We drink tea.", "We drink coffee."]
+    >>> model = GloVe(n_components=8, random_state=0).fit(texts * 5)
+    >>> model.similarity("tea", "coffee") > model.similarity("tea", "mice")
+    True
+    """
 
     _usual_epochs = 15
 
@@ -37,10 +87,11 @@ class GloVe(TrainedEmbedding):
         window: int = 10,
         min_count: int | str = "auto",
         max_words: int | None = None,
-        x_max: float = 10.0,
+        x_max: float = 20.0,
         exponent: float = 0.75,
+        whiten: bool = True,
         n_epochs: int | str = "auto",
-        learning_rate: float | str = "auto",
+        learning_rate: float = 0.2,
         weighting: str = "mean",
         lowercase: bool = True,
         punctuation: str = "drop",
@@ -54,6 +105,7 @@ class GloVe(TrainedEmbedding):
         self.max_words = max_words
         self.x_max = x_max
         self.exponent = exponent
+        self.whiten = whiten
         self.n_epochs = n_epochs
         self.learning_rate = learning_rate
         self.weighting = weighting
@@ -67,6 +119,7 @@ class GloVe(TrainedEmbedding):
         super()._check_parameters()
         check_number("x_max", self.x_max, above=0)
         check_number("exponent", self.exponent, at_least=0, at_most=1)
+        check_flag("whiten", self.whiten)
 
     def _train(
         self, corpus: Corpus, chosen: Codes, n_epochs: int, rng: np.random.Generator
@@ -77,7 +130,7 @@ class GloVe(TrainedEmbedding):
         # The words' rows come first, and then their rows as contexts.
         vectors = random_rows(2 * n_words, n_components, rng)
         state = np.tile(np.array([0, 1, 1], np.float32), (2 * n_words, 1))
-        rate = _LEARNING_RATE if self.learning_rate == "auto" else float(self.learning_rate)
+        rate = float(self.learning_rate)
         starts = np.arange(0, n_pairs, size := _FLOATS_PER_TASK // vectors.shape[1])
 
         def tasks() -> Iterator[int]:
@@ -92,13 +145,19 @@ class GloVe(TrainedEmbedding):
         losses = list(track(losses, self.verbose, "Training", n_epochs * len(starts)))
         self._check_stable(vectors)
         self.loss_curve_ = np.reshape(losses, (n_epochs, -1)).sum(axis=1) / n_pairs
-        return vectors[:n_words, :n_components] + vectors[n_words:, :n_components]
+        sums = vectors[:n_words, :n_components] + vectors[n_words:, :n_components]
+        return _whiten(sums, corpus.counts[chosen]) if self.whiten else sums
 
     def _shuffled_pairs(
         self, corpus: Corpus, chosen: Codes, rng: np.random.Generator
     ) -> tuple[Array, Array, Array, Array]:
         """Return each pair's two rows, the logarithm of its count, and its weight."""
         matrix = count_cooccurrences(corpus, chosen, int(self.window), self.n_jobs, self.verbose)
+        # Pairs that never occur are all that keeps unrelated words apart in a small corpus.
+        absent = matrix[:_FILLED_WORDS, :_FILLED_WORDS].toarray() == 0
+        filling = sparse.csr_array(absent * (0.5 / min(self.window, corpus.longest_sentence)))
+        filling.resize(matrix.shape)
+        matrix += filling
         table = np.empty((matrix.nnz, 3), np.int32)
         table[:, 0] = np.arange(len(chosen), dtype=np.int32).repeat(np.diff(matrix.indptr))
         table[:, 1] = matrix.indices + len(chosen)
@@ -108,6 +167,19 @@ class GloVe(TrainedEmbedding):
         counts = table.view(np.float32)[:, 2]
         weights = np.minimum(counts / np.float32(self.x_max), 1) ** np.float32(self.exponent)
         return table[:, 0].copy(), table[:, 1].copy(), np.log(counts), weights
+
+
+def _whiten(vectors: Floats, counts: Array) -> Floats:
+    """Centre on the mean token, and cut each variance above the average to its root, in that unit.
+
+    Weaker directions are left alone, since in a small corpus they are noise.
+    """
+    shares = (counts / counts.sum()).astype(np.float32)
+    centred = vectors - shares @ vectors
+    variances, axes = np.linalg.eigh((centred.T * shares) @ centred)
+    if not variances.any():
+        return vectors
+    return centred @ (axes * np.maximum(variances / variances.mean(), 1) ** -0.25 @ axes.T)
 
 
 @kernel

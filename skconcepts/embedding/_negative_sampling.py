@@ -21,7 +21,7 @@ Array = NDArray[Any]
 
 _NOISE_EXPONENT = 0.75
 _LAST_RATE = 0.004  # of the first
-# A word that occurs this often or less is never thinned, or a small corpus would lose most of itself.
+# Words up to this count are never thinned, or a small corpus would lose most of itself.
 _NEVER_THINNED = 100
 _RUN_LENGTH, _TASK_LENGTH = 2**10, 2**15
 # Floats that one task may touch, which takes a fraction of a second.
@@ -52,9 +52,12 @@ class Trainer:
         self.outputs = make_rows(len(self.counts), self.vectors.shape[1])
         self.span = min(self.window, self.longest_sentence - 1)
         self.noise = _draw_noise(self.counts, self.n_negatives, self.rng)
-        self.chances = np.append(_keep_chances(self.counts, self.subsample), [0, 1])[self.ranks]
-        self.chances = self.chances.astype(np.float32)
-        n_parts = 0 if self.parts is None else self.parts.lengths @ self.counts / self.counts.sum()
+        chances = _keep_chances(self.counts, self.subsample)
+        # The last two are for ``SKIPPED`` and ``BREAK``.
+        self.chances = np.append(chances, [0, 1]).astype(np.float32)[self.ranks]
+        shares = self.counts * chances / (self.counts @ chances)
+        n_parts = 0 if self.parts is None else self.parts.lengths @ shares
+        self.damping = None if self.parts is None else _damp(self.parts, shares, self.span)
         work = self.vectors.shape[1] * (self.span * (self.n_negatives + NOISE_GROUP) + 4 * n_parts)
         task_length = int(np.clip(_TASK_WORK // work, 16, _TASK_LENGTH))
         self.run_length = min(max(_RUN_LENGTH, 64 * self.span), task_length)
@@ -91,13 +94,19 @@ class Trainer:
         noise = self.noise, cursor, self.n_negatives
         scratch = make_rows(2, self.vectors.shape[1])
         model = reaches, self.cbow, self.outputs, scratch, *noise, *rates
-        if self.parts is None:
-            _train(words, self.vectors, words, *model, None, None, None, None)
-            return
-        n_slots = 2 * self.span + 1
-        held, before = np.split(make_rows(2 * n_slots, self.vectors.shape[1]), 2)
-        slots = np.arange(len(words), dtype=np.int32) % np.int32(n_slots)
-        _train(words, held, slots, *model, before, self.vectors, *self.parts)
+        _descend(words, self.vectors, self.parts, self.damping, self.span, model)
+
+
+def _descend(
+    words: Array, vectors: Rows, parts: Ragged | None, damping: Any, span: int, model: Any
+) -> None:
+    """Call the kernel, with room for a window of ``span`` words a side if there are subwords."""
+    if parts is None:
+        _train(words, vectors, words, *model, *[None] * 7)
+        return
+    held, before = np.split(make_rows(4 * span + 2, vectors.shape[1]), 2)
+    window = before, np.arange(len(held)), np.full(parts.n_rows, -1, np.int32)
+    _train(words, held, np.empty_like(words), *model, *window, vectors, *parts, damping)
 
 
 def _keep_chances(counts: Array, subsample: float | None) -> Array:
@@ -105,7 +114,19 @@ def _keep_chances(counts: Array, subsample: float | None) -> Array:
     if not subsample:
         return np.ones(len(counts))
     ratios = max(subsample * counts.sum(), _NEVER_THINNED) / counts
-    return np.sqrt(ratios) + ratios
+    return np.minimum(np.sqrt(ratios) + ratios, 1)
+
+
+def _damp(parts: Ragged, shares: Array, span: int) -> Array:
+    """Return, for each part of each word, how much of the word's change it takes.
+
+    The words of a window change without seeing one another's effect on the parts that they share.
+    So a part that several are expected to hold, such as the prefix of a set of ids, takes the mean
+    of their changes, where the sum would overshoot.
+    """
+    in_window = np.minimum(2 * span * shares, 1)
+    holders = np.bincount(parts.values, in_window.repeat(parts.lengths))
+    return (1 / np.maximum(holders, 1)).astype(np.float32)[parts.values]
 
 
 def _draw_noise(counts: Array, n_negatives: int, rng: np.random.Generator) -> Array:
@@ -134,35 +155,49 @@ def _train(
     rate: float,
     fall: float,
     before: Any,
+    free: Any,
+    last_seen: Any,
     vectors: Any,
     parts: Any,
     bounds: Any,
+    damping: Any,
 ) -> None:
     """Train on ``words``, which start with a break and end with ``1 + _AHEAD`` of them.
 
-    The input vector at a position is ``inputs[rows[position]]``. With subwords (the last four
-    arguments), ``inputs`` is a ring that holds the current window: a word's vector is put together
-    once as it enters, and its change is passed on to its parts once as it leaves.
+    The input vector at a position is ``inputs[rows[position]]``. With subwords (the last seven
+    arguments), ``inputs`` has a slot for each distinct word of the window: its vector is put
+    together once as it enters, and its change is passed on to its parts once as it leaves.
     """
     n_words = len(words) - _AHEAD
-    span = 0 if before is None else len(inputs) // 2
+    n_free = 0 if before is None else len(inputs)
+    span = n_free // 2
     share = 1 / ((n_negatives + NOISE_GROUP - 1) // NOISE_GROUP)
     for centre in range(-span, n_words + span + 1):
         if before is not None:
             position = centre - span - 1
             if position >= 0 and words[position] != BREAK:
                 word, slot = words[position], rows[position]
-                mix(-1.0, before, slot, 1.0, inputs, slot)
-                for part in range(bounds[word], bounds[word + 1]):
-                    mix(1.0, vectors, parts[part], 1.0, before, slot)
+                if last_seen[word] == position:
+                    mix(-1.0, before, slot, 1.0, inputs, slot)
+                    for part in range(bounds[word], bounds[word + 1]):
+                        mix(1.0, vectors, parts[part], damping[part], before, slot)
+                    last_seen[word], free[n_free] = -1, slot
+                    n_free += 1
             position = centre + span
             if position < n_words and words[position] != BREAK:
-                word, slot = words[position], rows[position]
-                first, last = bounds[word], bounds[word + 1]
-                for part in range(first, last):
-                    mix(part > first, inputs, slot, 1 / (last - first), vectors, parts[part])
-                mix(0.0, before, slot, 1.0, inputs, slot)
-            if position + 1 < n_words and (word := words[position + 1]) != BREAK:
+                word = words[position]
+                if last_seen[word] >= 0:
+                    rows[position] = rows[last_seen[word]]
+                else:
+                    n_free -= 1
+                    slot, first, last = free[n_free], bounds[word], bounds[word + 1]
+                    for part in range(first, last):
+                        mix(part > first, inputs, slot, 1 / (last - first), vectors, parts[part])
+                    mix(0.0, before, slot, 1.0, inputs, slot)
+                    rows[position] = slot
+                last_seen[word] = position
+            if position + 1 < n_words and words[position + 1] != BREAK:
+                word = words[position + 1]
                 for part in range(bounds[word], bounds[word + 1]):
                     prefetch(vectors, parts[part])
         if centre < 0 or centre >= n_words or words[centre] == BREAK:

@@ -85,7 +85,9 @@ class WordQueries(Estimator):
         Questions with a word outside the vocabulary are left out.
         """
         check_is_fitted(self, "vectors_")
-        asked = np.column_stack([self._find(words) for words in _columns(questions, "questions", 4)])
+        asked = np.column_stack(
+            [self._find(words) for words in _columns(questions, "questions", 4)]
+        )
         asked = asked[(asked >= 0).all(axis=1)]
         if not len(asked):
             return _undefined("No question has all its four words in the vocabulary")

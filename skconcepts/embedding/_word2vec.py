@@ -15,8 +15,6 @@ from skconcepts.embedding._negative_sampling import Trainer
 from skconcepts.embedding._pooling import Floats
 from skconcepts.embedding._rows import Rows, random_rows
 
-_LEARNING_RATES = {"skipgram": 0.025, "cbow": 0.05}
-
 
 class PredictiveEmbedding(TrainedEmbedding):
     """An embedding that learns to tell a word's neighbours from noise."""
@@ -29,7 +27,7 @@ class PredictiveEmbedding(TrainedEmbedding):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_option("algorithm", self.algorithm, _LEARNING_RATES)
+        check_option("algorithm", self.algorithm, ["skipgram", "cbow"])
         check_number("n_negatives", self.n_negatives, at_least=1, at_most=1000, integer=True)
         check_number("subsample", self.subsample, at_least=0, at_most=1, also=[None])
 
@@ -43,7 +41,6 @@ class PredictiveEmbedding(TrainedEmbedding):
     ) -> Rows:
         """Return a trained row for each word, or for each part of a word."""
         n_rows = len(chosen) if parts is None else parts.values.max() + 1
-        rate = self.learning_rate
         trainer = Trainer(
             codes=corpus.documents.values,
             ranks=corpus.rank(chosen),
@@ -55,7 +52,7 @@ class PredictiveEmbedding(TrainedEmbedding):
             longest_sentence=corpus.longest_sentence,
             n_negatives=int(self.n_negatives),
             subsample=self.subsample,
-            learning_rate=_LEARNING_RATES[self.algorithm] if rate == "auto" else float(rate),
+            learning_rate=float(self.learning_rate),
             n_epochs=n_epochs,
             rng=rng,
         )
@@ -87,9 +84,9 @@ class Word2Vec(PredictiveEmbedding):
         Words with more than about this share of the corpus are thinned at random.
     n_epochs : int or "auto", default="auto"
         "auto" is 5 from four million tokens up. Below, it doubles as the corpus shrinks fourfold,
-        up to 200.
-    learning_rate : float or "auto", default="auto"
-        The first rate, which falls linearly to near 0. "auto" is 0.025, or 0.05 for CBOW.
+        up to 50.
+    learning_rate : float, default=0.05
+        The first rate, which falls linearly to near 0.
     weighting : {"mean", "tfidf", "sif"}, default="mean"
         How a document's words are averaged: equally; by inverse document frequency; or by smooth
         inverse frequency, less the direction that the training documents share.
@@ -153,7 +150,7 @@ class Word2Vec(PredictiveEmbedding):
         n_negatives: int = 5,
         subsample: float | None = 1e-3,
         n_epochs: int | str = "auto",
-        learning_rate: float | str = "auto",
+        learning_rate: float = 0.05,
         weighting: str = "mean",
         lowercase: bool = True,
         punctuation: str = "drop",

@@ -1,6 +1,7 @@
 """Plots, as Display classes in scikit-learn's style. Drawing one needs the ``plot`` extra."""
 
 from skconcepts.plotting._boxes import BoxIoUDisplay
+from skconcepts.plotting._embedding import WordMapDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
 from skconcepts.plotting._matches import MatchScoreDisplay
 from skconcepts.plotting._reinforcement import PolicyDisplay, ReturnCurveDisplay
@@ -21,4 +22,5 @@ __all__ = [
     "RocIntervalDisplay",
     "StateDiagramDisplay",
     "TransitionMatrixDisplay",
+    "WordMapDisplay",
 ]
