@@ -119,6 +119,12 @@ class Lexicon:
         """Return each text's token ids (int32) in order, adding the tokens that are new."""
         return _map_tokens(texts, rule, lambda found: self._number(found, learn=True))
 
+    def learn_lines(self, text: str) -> NDArray[np.int32]:
+        """Like ``learn``, for ready-made tokens joined by newlines, each taken as it is."""
+        data = np.frombuffer(text.encode() + b"\n" + bytes(PADDING), np.uint8).copy()
+        stops = (data == ord("\n")).nonzero()[0]
+        return self._number(_Spans(data, np.append(0, stops[:-1] + 1), stops), learn=True)
+
     def encode(self, texts: Sequence[str], rule: TokenRule) -> Ragged:
         """Like ``learn``, but leave the lexicon as it is, so that threads may share it.
 

@@ -1,6 +1,7 @@
 """Raw text, token lists, lists of sentences and tables of tokens become batches of codes."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import suppress
 from operator import length_hint
 from os import PathLike
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skconcepts._core.columns import Column, as_column, split_columns
+from skconcepts._core.columns import FEW_ROWS, Column, as_column, split_columns
 from skconcepts._core.levels import Levels, factorize
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tokens import Lexicon, TokenRule
@@ -99,15 +100,30 @@ def _read_rows(rows: list[Any], rule: TokenRule) -> Batch:
         return Batch(documents, documents.offsets[1:], lexicon.tokens())
     if not _all_are(rows, _TOKEN_LISTS):
         return _read_rows(_fill_missing(rows), rule)
-    tokens, offsets = Ragged.from_rows(rows)
-    ends = offsets[1:]
-    if len(tokens) and isinstance(tokens[0], _SENTENCES):
-        if not _all_are(tokens, _SENTENCES):
+    sentences: Any = rows
+    firsts = np.arange(len(rows) + 1)
+    if isinstance(next((row[0] for row in rows if len(row)), None), _SENTENCES):
+        sentences, firsts = Ragged.from_rows(rows)
+        if not _all_are(sentences, _SENTENCES):
             raise ValueError("X mixes tokens and lists of tokens. Nest every row equally deep.")
-        tokens, bounds = Ragged.from_rows(tokens)
-        offsets, ends = bounds[offsets], bounds[1:]
+    (codes, bounds), levels = _number_tokens(sentences)
+    return Batch(Ragged(codes, bounds[firsts]), bounds[1:], levels)
+
+
+def _number_tokens(sentences: Any) -> tuple[Ragged, Levels]:
+    """Return the sentences as positions among their distinct tokens, and those."""
+    lengths = np.fromiter(map(len, sentences), np.intp, len(sentences))
+    if (n_tokens := lengths.sum()) > FEW_ROWS:
+        # Strings are numbered several times faster as one text than as so many objects.
+        with suppress(TypeError, UnicodeEncodeError):
+            lexicon = Lexicon()
+            ids = lexicon.learn_lines("\n".join(map("\n".join, filter(len, sentences))))
+            if len(ids) == n_tokens:  # else some token holds a newline
+                codes, levels = factorize(lexicon.tokens(), "A token")
+                return Ragged.from_lengths(codes.take(ids), lengths), levels
+    tokens, bounds = Ragged.from_rows(sentences)
     codes, levels = factorize(tokens, "A token")
-    return Batch(Ragged(codes, offsets), ends, levels)
+    return Ragged(codes, bounds), levels
 
 
 def _fill_missing(rows: list[Any]) -> list[Any]:

@@ -34,7 +34,7 @@ _TANH_ABOVE, _TANH_BELOW, _TANH_LIMIT = (1, 378, 17325, 135135), (28, 3150, 6237
 def make_rows(n_rows: int, n_columns: int) -> Rows:
     """Return zeros, with each row filled out to whole cache lines and starting on one."""
     width = -(-n_columns // _LINE) * _LINE
-    buffer = np.zeros(n_rows * width + _LINE, np.float32)
+    buffer = np.full(n_rows * width + _LINE, 0, np.float32)  # gets huge pages, in any NumPy
     skip = -(buffer.ctypes.data // 4) % _LINE
     return buffer[skip : skip + n_rows * width].reshape(n_rows, width)
 

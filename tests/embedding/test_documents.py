@@ -105,6 +105,14 @@ def test_nfd_and_case_find_the_same_word(kind):
     np.testing.assert_allclose(model.transform([words]), model.transform([" ".join(words)]))
 
 
+@pytest.mark.parametrize("odd", ["", "two\nlines", "\ud800", "nul\0", "e\u0301", 7, ("a", 1)])
+def test_any_token_is_taken_whole(odd):
+    model = Word2Vec(n_epochs=1).fit([["a", odd], [], [odd, "é", odd]] * 20)
+    expected = ["é", "a"] if odd == "e\u0301" else [odd, "a", "é"]
+    assert model.vocabulary_.tolist() == expected
+    assert model.counts_.sum() == 100
+
+
 def test_lowercase_and_punctuation_shape_the_words():
     model = Word2Vec(n_epochs=1, lowercase=False, punctuation="split").fit(["Don't go, Go"] * 2)
     assert model.vocabulary_.tolist() == ["Don't", "go", ",", "Go"]

@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from gensim.models import Word2Vec as GensimWord2Vec
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
@@ -43,7 +44,8 @@ def plain_descent(words, vectors, parts, reaches, cbow, outputs, noise, n_negati
     for centre, word in enumerate(words):
         if word == BREAK:
             continue
-        cursor += n_negatives
+        if not cbow or np.sum(words[:centre] != BREAK) % 2 == 0:
+            cursor += n_negatives
         near = [
             words[p]
             for p in range(max(0, centre - reaches[centre]), centre + reaches[centre] + 1)
@@ -95,9 +97,8 @@ def test_noise_follows_counts_to_the_power_of_three_quarters():
 
 
 def test_thinning_equals_gensims():
-    gensim = pytest.importorskip("gensim.models")
     counts = 200_000 // np.arange(1, 200)
-    theirs = gensim.Word2Vec(vector_size=1)
+    theirs = GensimWord2Vec(vector_size=1)
     theirs.build_vocab_from_freq({f"w{rank}": count for rank, count in enumerate(counts.tolist())})
     expected = [theirs.wv.get_vecattr(f"w{rank}", "sample_int") / 2**32 for rank in range(199)]
     chances = _negative_sampling._keep_chances(counts, 1e-3)
