@@ -152,8 +152,7 @@ class VectorReader:
 
     def _parse_line(self, place: str, line: bytes, width: int) -> tuple[str, Floats]:
         word, *cells = line.strip().rsplit(None, width)
-        tail = word.split()[1:]
-        if len(cells) < width or (tail and _is_number(tail[-1])):
+        if len(cells) < width or any(map(_is_number, word.split()[1:])):
             found = len(line.split()) - 1
             raise self._fault(
                 place,

@@ -141,8 +141,8 @@ class GloVe(TrainedEmbedding):
             share = (array[start : start + size] for array in pairs)
             return _descend(*share, vectors, state, make_rows(1, n_components), n_components, rate)
 
-        losses = map_threads(run, tasks(), self.n_jobs)
-        losses = list(track(losses, self.verbose, "Training", n_epochs * len(starts)))
+        done = map_threads(run, tasks(), self.n_jobs)
+        losses = list(track(done, self.verbose, "Training", n_epochs * len(starts)))
         self._check_stable(vectors)
         self.loss_curve_ = np.reshape(losses, (n_epochs, -1)).sum(axis=1) / n_pairs
         sums = vectors[:n_words, :n_components] + vectors[n_words:, :n_components]

@@ -1,9 +1,8 @@
 """Skip-gram and CBOW by stochastic gradient descent, with or without subwords.
 
 The step for a word ``w`` and an input ``h`` climbs ``log σ(h·u[w]) + Σ log σ(-h·u[n])`` over noise
-words ``n``. In skip-gram each neighbour's vector is an input; in CBOW their mean is. Fetching rows
-costs more than the arithmetic, so several inputs meet the same noise words: those of one window in
-skip-gram, and of two windows in CBOW.
+words ``n``. In skip-gram each neighbour's vector is an input; in CBOW their mean is. All inputs of
+one window meet the same noise words, whose rows so stay in the cache.
 """
 
 from collections.abc import Iterator
@@ -27,8 +26,8 @@ _NEVER_THINNED = 100
 _RUN_LENGTH, _TASK_LENGTH = 2**10, 2**15
 # Floats that one task may touch, which takes a fraction of a second.
 _TASK_WORK = 2**30
-_CBOW_SHARERS = 2  # windows that meet the same noise words
 _AHEAD = 2  # words between fetching a row and using it
+_LEAD = 8  # the same for an input, which is first used as the far end of a window
 _BREAKS = np.array([BREAK], np.int32)
 
 
@@ -170,7 +169,7 @@ def _train(
     arguments), ``inputs`` has a slot for each distinct word of the window: its vector is put
     together once as it enters, and its change is passed on to its parts once as it leaves.
     """
-    n_words, n_done = len(words) - _AHEAD, 0
+    n_words = len(words) - _AHEAD
     n_free = 0 if before is None else len(inputs)
     span = n_free // 2
     share = 1 / ((n_negatives + NOISE_GROUP - 1) // NOISE_GROUP)
@@ -205,17 +204,15 @@ def _train(
         if centre < 0 or centre >= n_words or words[centre] == BREAK:
             continue
 
-        if not cbow or n_done % _CBOW_SHARERS == 0:
-            cursor += n_negatives
-            if cursor + 2 * n_negatives + NOISE_GROUP > len(noise):
-                cursor = 0
-            for k in range(n_negatives):
-                prefetch(outputs, noise[cursor + n_negatives + k])
-        n_done += 1
+        cursor += n_negatives
+        if cursor + (_AHEAD + 1) * n_negatives + NOISE_GROUP > len(noise):
+            cursor = 0
+        for k in range(n_negatives):
+            prefetch(outputs, noise[cursor + _AHEAD * n_negatives + k])
         if words[centre + _AHEAD] != BREAK:
             prefetch(outputs, words[centre + _AHEAD])
-        if before is None and centre + 8 < n_words and words[centre + 8] != BREAK:
-            prefetch(inputs, words[centre + 8])
+        if before is None and centre + _LEAD < n_words and words[centre + _LEAD] != BREAK:
+            prefetch(inputs, words[centre + _LEAD])
 
         low = high = centre
         while centre - low < reaches[centre] and words[low - 1] != BREAK:

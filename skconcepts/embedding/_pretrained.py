@@ -89,7 +89,7 @@ class PretrainedVectors(Embedding):
         """Read the file, and weigh its words by the documents of X, which "mean" does without."""
         if X is None and self.weighting in ("tfidf", "sif"):
             raise ValueError(f"weighting={self.weighting!r} counts words in X, so fit needs X.")
-        return super().fit([""] if X is None else X)
+        return super().fit([[]] if X is None else X)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

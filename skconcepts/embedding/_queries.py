@@ -184,8 +184,7 @@ def _fold(word: Any) -> Any:
 
 
 def _is_many(words: Any) -> bool:
-    """A tuple is one token, as it is within a document."""
-    return isinstance(words, Iterable) and not isinstance(words, str | bytes | tuple)
+    return isinstance(words, Iterable) and not isinstance(words, str | bytes)
 
 
 def _as_words(words: Any) -> Levels:
@@ -201,7 +200,8 @@ def _columns(table: Any, name: str, width: int) -> list[Levels]:
 
 def _inverse_norms(vectors: Floats) -> NDArray[np.float32]:
     norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return 1 / np.where(norms, norms, np.float32(1))
+    norms[norms == 0] = 1
+    return np.reciprocal(norms)
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -136,6 +136,7 @@ def test_case_is_ignored_only_where_the_file_lacks_the_word(load):
         (CLEAN + b"\nowl 1 1\n", "line 6: the header promises only 3 words"),
         (b"4" + CLEAN[1:], "line 1: the header promises 4 words, and the file ends after 3"),
         (CLEAN[4:] + b"owl\n", "line 4: expected a word and 2 numbers"),
+        (CLEAN[4:].replace(b"3\n", b"3"), "line 2: expected a word and 2 numbers.*found 4"),
         (b"cat,1,2\n", "line 1: expected a word"),
         (b"1 0\ncat\n", "line 1: the header gives 0 components"),
         (b"2 2\na " + binary(1, 2) + b"b " + binary(3), "word 2: .* cut short"),

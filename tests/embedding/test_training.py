@@ -44,8 +44,7 @@ def plain_descent(words, vectors, parts, reaches, cbow, outputs, noise, n_negati
     for centre, word in enumerate(words):
         if word == BREAK:
             continue
-        if not cbow or np.sum(words[:centre] != BREAK) % 2 == 0:
-            cursor += n_negatives
+        cursor += n_negatives
         near = [
             words[p]
             for p in range(max(0, centre - reaches[centre]), centre + reaches[centre] + 1)
