@@ -29,7 +29,7 @@ def assert_same_neighbours(actual, expected):
 
 
 @pytest.mark.parametrize("n_words", [1, 10, 50])
-@pytest.mark.parametrize(("positive", "negative"), [("w0", None), (["w1", "w2"], ("w3", "w4"))])
+@pytest.mark.parametrize(("positive", "negative"), [("w0", None), (("w1", "w2"), ("w3", "w4"))])
 def test_most_similar(ours, theirs, positive, negative, n_words):
     assert_same_neighbours(
         ours.most_similar(positive, negative, n_words=n_words),
