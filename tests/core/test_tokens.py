@@ -123,3 +123,9 @@ def test_bad_input_is_named():
     for name, value in {"analyzer": "x", "ngram_range": (2, 1), "punctuation": True}.items():
         with pytest.raises(ValueError, match=name):
             TokenRule(**{name: value})
+
+
+def test_ready_made_tokens_are_numbered_as_they_are():
+    lexicon = Lexicon(["b"])
+    assert lexicon.learn_lines("New York\nb\n\né\nNew York").tolist() == [1, 0, 2, 3, 1]
+    assert lexicon.tokens().tolist() == ["b", "New York", "", "é"]
