@@ -138,6 +138,12 @@ class Lexicon:
         """Like ``learn``, but leave the lexicon as it is, and give -1 for an unseen token."""
         return _map_tokens(texts, rule, lambda found: self._number(found, learn=False))
 
+    def learn_lines(self, text: str) -> NDArray[np.int32]:
+        """Like ``learn``, for ready-made tokens joined by newlines, each taken as it is."""
+        data = np.frombuffer(text.encode() + b"\n" + bytes(PADDING), np.uint8).copy()
+        stops = (data == ord("\n")).nonzero()[0]
+        return self._number(_Spans(data, np.append(0, stops[:-1] + 1), stops), learn=True)
+
     def encode(self, texts: Sequence[str], rule: TokenRule) -> Ragged:
         """Like ``learn``, but leave the lexicon as it is, so that threads may share it.
 

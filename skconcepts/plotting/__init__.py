@@ -2,6 +2,7 @@
 
 from skconcepts.plotting._boxes import BoxIoUDisplay
 from skconcepts.plotting._dendrogram import DendrogramDisplay
+from skconcepts.plotting._embedding import WordMapDisplay
 from skconcepts.plotting._entities import EntityDisplay
 from skconcepts.plotting._fairness import FairnessTradeoffDisplay
 from skconcepts.plotting._inspection import AttributionDisplay, AttributionSummaryDisplay
@@ -36,4 +37,5 @@ __all__ = [
     "TopicDisplay",
     "TourDisplay",
     "TransitionMatrixDisplay",
+    "WordMapDisplay",
 ]
