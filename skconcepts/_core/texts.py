@@ -13,6 +13,10 @@ from skconcepts._core.ragged import Ragged
 PADDING = 8
 
 
+class Sentences(list[str]):
+    """A list of strings that are known to be sentences, even if each is a single word."""
+
+
 def read_texts(X: Any, name: str = "X") -> list[str]:
     """Return the documents of a list, Series or one-column table. A missing one is empty."""
     texts = np.asarray(as_column(X, name), dtype=object).tolist()

@@ -14,6 +14,7 @@ from scipy import sparse
 from skconcepts._core.columns import FEW_ROWS, Column, as_column, split_columns
 from skconcepts._core.levels import Levels, factorize
 from skconcepts._core.ragged import Ragged
+from skconcepts._core.texts import Sentences
 from skconcepts._core.tokens import Lexicon, TokenRule
 
 # Characters, tokens or sentences that are read at a time.
@@ -100,6 +101,10 @@ def _read_rows(rows: list[Any], rule: TokenRule) -> Batch:
         return Batch(documents, documents.offsets[1:], lexicon.tokens())
     if not _all_are(rows, _TOKEN_LISTS):
         return _read_rows(_fill_missing(rows), rule)
+    if Sentences in set(map(type, rows)):
+        texts, firsts = Ragged.from_rows(rows)
+        (codes, bounds), _, levels = _read_rows(texts.tolist(), rule)
+        return Batch(Ragged(codes, bounds[firsts]), bounds[1:], levels)
     sentences: Any = rows
     firsts = np.arange(len(rows) + 1)
     if isinstance(next((row[0] for row in rows if len(row)), None), _SENTENCES):

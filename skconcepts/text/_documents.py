@@ -11,14 +11,10 @@ from sklearn.utils import Tags
 
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import as_column, object_array
-from skconcepts._core.texts import read_texts
+from skconcepts._core.texts import Sentences, read_texts
 
 Objects = NDArray[np.object_]
 _SEQUENCES = (list, tuple, np.ndarray)
-
-
-class Sentences(list[str]):
-    """A list of strings that are known to be sentences, even if each is a single word."""
 
 
 class Documents(NamedTuple):

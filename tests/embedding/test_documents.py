@@ -15,6 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from skconcepts.embedding import FastText, PretrainedVectors, Word2Vec
+from skconcepts.text import SentenceSplitter
 from tests.embedding.corpora import topic_sentences
 from tests.embedding.scenarios import VECTORS
 
@@ -178,3 +179,17 @@ def test_a_long_document_loses_no_precision():
     model = PretrainedVectors(VECTORS).fit()
     long, short = model.transform(["a1 b2 " * 100_000, "a1 b2"])
     np.testing.assert_allclose(long, short, rtol=1e-6)
+
+
+def test_split_sentences_are_read_as_text_and_not_as_tokens():
+    texts = ["The cat sat. A dog ran!", None, "Cats. The dog sat down."] * 20
+    tokens = [
+        [["the", "cat", "sat"], ["a", "dog", "ran"]],
+        [],
+        [["cats"], ["the", "dog", "sat", "down"]],
+    ]
+    model = Word2Vec(n_components=8, random_state=0)
+    expected = model.fit_transform(tokens * 20)
+    np.testing.assert_array_equal(
+        model.fit_transform(SentenceSplitter().transform(texts)), expected
+    )
