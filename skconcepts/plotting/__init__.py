@@ -10,6 +10,7 @@ from skconcepts.plotting._sequence import (
     StateDiagramDisplay,
     TransitionMatrixDisplay,
 )
+from skconcepts.plotting._trace import TraceDisplay
 
 __all__ = [
     "BoxIoUDisplay",
@@ -20,5 +21,6 @@ __all__ = [
     "ReturnCurveDisplay",
     "RocIntervalDisplay",
     "StateDiagramDisplay",
+    "TraceDisplay",
     "TransitionMatrixDisplay",
 ]
