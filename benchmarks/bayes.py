@@ -23,8 +23,14 @@ def cases(options):
         yield f"target: effective draws, logistic, {name}", partial(race, "logistic", data)
     yield "effective draws, sample_posterior, diabetes", partial(race, "any", diabetes)
     yield "target: conjugate closed form", conjugate
-    for model, n_fits in ((MCMCRegressor, 500), (MCMCClassifier, 150)):
-        yield f"target: coverage, {model.__name__}", partial(coverage, model, n_fits)
+    for model, n_rows, known in (
+        (MCMCRegressor, 100, False),
+        (MCMCClassifier, 100, True),
+        (MCMCClassifier, 1000, False),
+        (MCMCClassifier, 100, False),
+    ):
+        about = f"{model.__name__}, {size_name(n_rows)} x 8, {'true' if known else 'default'} prior"
+        yield f"target: coverage, {about}", partial(coverage, model, n_rows, known)
     large = int(1_000_000 * options.scale)
     for n_rows in (large // 50, 1000):
         yield f"MCMCClassifier.fit, {size_name(n_rows)} x 10", partial(classify, n_rows)
@@ -57,13 +63,17 @@ def default_posterior(X, y, is_linear):
     """The estimators' default model on standardised columns, vectorised, and its mode."""
     columns = np.c_[np.ones(len(X)), stats.zscore(X)]
     if not is_linear:
-        mode = LogisticRegression(C=2.5**2, fit_intercept=False, max_iter=1000).fit(columns, y)
+        scales = np.full(columns.shape[1], MCMCClassifier(random_state=0).fit(X, y).prior_scale_)
+        scales[0] = max(scales[0], 2.5)
+        mode = LogisticRegression(C=scales[1] ** 2, fit_intercept=False, max_iter=1000).fit(
+            columns, y
+        )
         signed = np.ascontiguousarray(columns.T * (1 - 2 * y))
 
         def logistic(points):
             against = points @ signed
             losses = np.maximum(against, 0) + np.log1p(np.exp(-abs(against)))
-            return -losses.sum(axis=1) - (points**2).sum(axis=1) / (2 * 2.5**2)
+            return -losses.sum(axis=1) - points**2 @ scales**-2 / 2
 
         return logistic, mode.coef_[0]
     y = stats.zscore(y)
@@ -79,7 +89,7 @@ def default_posterior(X, y, is_linear):
 
 
 def race(kind, data):
-    """Compare the least effective sample size of any slope, for each second of the whole run."""
+    """Compare the least effective sample size of any slope, for each CPU second of a whole run."""
     X, y = data()
     log_density, mode = default_posterior(X, y, kind != "logistic")
     unit = X.std(axis=0) / (1 if kind == "logistic" else y.std())
@@ -104,8 +114,8 @@ def race(kind, data):
         return sampler.get_chain(discard=n_steps // 5, thin=5).transpose(1, 0, 2)[..., slopes]
 
     def timed(work, *arguments):
-        start = time.perf_counter()
-        return work(*arguments), time.perf_counter() - start
+        start = time.process_time()
+        return work(*arguments), time.process_time() - start
 
     def compare(ours, peers):
         rates = {
@@ -139,25 +149,25 @@ def conjugate():
     return Case(lambda: model.fit(X, y).summary(), {}, compare)
 
 
-def coverage(model, n_fits):
-    """Default priors, fitted to 100 rows. The true coefficients are not drawn from those priors."""
+def coverage(model, n_rows, known):
+    """The true slopes are uniform on (-1, 1), or if ``known`` come from the model's own prior."""
+    n_fits = 400 if model is MCMCRegressor else 150
 
     def inside(intervals, truth):
         return ((intervals[:, 0] < truth) & (truth < intervals[:, 1])).mean()
 
     def one_fit(seed):
         rng = np.random.default_rng(seed)
-        X, truth = rng.normal(size=(150, 8)), rng.uniform(-1, 1, 8)
+        X = rng.normal(size=(n_rows + 50, 8))
+        truth = rng.normal(size=8) if known else rng.uniform(-1, 1, 8)
+        line = 0.5 + X @ truth
         if model is MCMCRegressor:
-            y = outcome = 0.5 + X @ truth + rng.normal(size=150)
+            y = outcome = line + rng.normal(size=len(X))
         else:
-            y, outcome = (
-                rng.logistic(size=150) < 0.5 + X @ truth,
-                stats.logistic.cdf(0.5 + X @ truth),
-            )
-        fitted = model(random_state=seed).fit(X[:100], y[:100])
-        intervals = fitted.predict_interval(X[100:], confidence_level=0.9).reshape(50, -1, 2)[:, -1]
-        return inside(fitted.posterior_.interval(0.9)[1:9], truth), inside(intervals, outcome[100:])
+            y, outcome = rng.logistic(size=len(X)) < line, stats.logistic.cdf(line)
+        fitted = model(coef_prior=(0, 1) if known else None, random_state=seed).fit(X[50:], y[50:])
+        intervals = fitted.predict_interval(X[:50], confidence_level=0.9).reshape(50, -1, 2)[:, -1]
+        return inside(fitted.posterior_.interval(0.9)[1:9], truth), inside(intervals, outcome[:50])
 
     def report(*_):
         slopes, rows = np.mean([*map(one_fit, range(n_fits))], axis=0)

@@ -18,7 +18,6 @@ from skconcepts._core.validation import (
     check_dense_size,
     check_flag,
     check_length,
-    check_number,
     check_weights,
 )
 from skconcepts.bayes._design import Design, row_blocks
@@ -34,7 +33,6 @@ class LinearPosterior(Estimator):
     __metadata_request__fit: ClassVar = {"sample_weight": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
 
-    prior_scale: float
     fit_intercept: bool
     n_chains: int
     n_draws: int
@@ -75,7 +73,6 @@ class LinearPosterior(Estimator):
         self.intercept_ = self.intercept_draws_.mean(axis=(0, 1))
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Design, Any]:
-        check_number("prior_scale", self.prior_scale, above=0)
         check_flag("fit_intercept", self.fit_intercept)
         if y is None:
             raise ValueError(

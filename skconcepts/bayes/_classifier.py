@@ -17,6 +17,12 @@ from skconcepts.bayes._hamiltonian import sample_hamiltonian
 from skconcepts.bayes._logistic import LogisticModel
 from skconcepts.bayes._posterior import Posterior, central_interval, warn_unless_mixed
 
+# One wide prior for all tables would overstate small effects, and its intervals would miss them.
+_SCALES = (1.0, 1.6, 2.5, 4.0)
+# Too narrow a prior harms intervals more than too wide a one, which may be this many nats worse.
+_LEEWAY = 0.5
+_LEVEL_SCALE = 2.5
+
 
 class MCMCClassifier(ClassifierMixin, LinearPosterior):
     """Bayesian logistic regression, with a normal prior on each coefficient and on the intercept.
@@ -34,10 +40,12 @@ class MCMCClassifier(ClassifierMixin, LinearPosterior):
         over two classes, a mean is 0 or has a first axis in the order of ``classes_``.
     intercept_prior : (mean, sd), optional
         A belief about the log-odds where all columns are 0.
-    prior_scale : float, default=2.5
-        The width of the priors that are not given, which have mean 0: the standard deviation of
-        the log-odds at the average row, and of their change over one standard deviation of a column
-        (or between its values, if it has only two). Smaller values regularise more.
+    prior_scale : float or "auto", default="auto"
+        The width of the coefficients' priors that are not given, which have mean 0: the standard
+        deviation of the change in log-odds over one standard deviation of a column (or between its
+        values, if it has only two). Smaller values regularise more. "auto" starts at 1, and widens
+        up to 4 while the data stay about as probable. The log-odds at the average row have a
+        deviation of 2.5, or of this if it is larger.
     fit_intercept : bool, default=True
         If False the intercept is exactly 0, and spreads are measured about 0.
     n_draws : int, default=1000
@@ -60,6 +68,8 @@ class MCMCClassifier(ClassifierMixin, LinearPosterior):
         The posterior means.
     coef_draws_, intercept_draws_ : ndarray
         Their draws, with two more axes in front: (n_chains, n_draws).
+    prior_scale_ : float
+        The width in use.
     posterior_ : Posterior
         The draws of "intercept" and of each column; with over two classes, of "column[class]".
     r_hat_, ess_ : ndarray
@@ -93,7 +103,7 @@ class MCMCClassifier(ClassifierMixin, LinearPosterior):
         *,
         coef_prior: Any = None,
         intercept_prior: Any = None,
-        prior_scale: float = 2.5,
+        prior_scale: float | str = "auto",
         fit_intercept: bool = True,
         n_draws: int = 1000,
         n_chains: int = 4,
@@ -113,6 +123,7 @@ class MCMCClassifier(ClassifierMixin, LinearPosterior):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Draw from the posterior. A weight of k counts as k copies of the row."""
+        check_number("prior_scale", self.prior_scale, above=0, also=["auto"])
         check_number("n_warmup", self.n_warmup, at_least=0, integer=True)
         check_verbose(self.verbose)
         rng = make_rng(self.random_state)
@@ -124,8 +135,13 @@ class MCMCClassifier(ClassifierMixin, LinearPosterior):
         self._check_size(n_outputs * self.n_features_in_)
         check_dense_size(self.n_warmup * self.n_chains, n_outputs * design.width, "Lower n_warmup.")
 
-        prior = design.prior(self, 1 / _typical_changes(design), 0.0, 1.0, n_outputs)
-        model = LogisticModel(design, prior, codes, len(classes))
+        changes, best = _typical_changes(design), -np.inf
+        for scale in _SCALES if self.prior_scale == "auto" else [float(self.prior_scale)]:
+            prior = design.prior(self, scale / changes, 0.0, max(scale, _LEVEL_SCALE), n_outputs)
+            wider = LogisticModel(design, prior, codes, len(classes))
+            if wider.log_evidence < best - _LEEWAY:
+                break
+            model, self.prior_scale_, best = wider, scale, max(best, wider.log_evidence)
         points = sample_hamiltonian(
             model, self.n_chains, self.n_warmup, self.n_draws, rng, self.verbose
         )

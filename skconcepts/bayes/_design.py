@@ -62,7 +62,7 @@ class Design:
 
     def triangle(self, y: Floats) -> Floats:
         """Return the square R of the weighted ``[centred X, y] = QR``, which holds all its sums."""
-        triangle = np.zeros((self.width + 1, self.width + 1))
+        triangle: Any = np.zeros((self.width + 1, self.width + 1))
         for rows in row_blocks(len(y), 4 * self.width, at_least=self.width):
             block = np.column_stack([self.centred(rows), y[rows]])
             block *= np.sqrt(self.weights[rows, None])
@@ -70,29 +70,28 @@ class Design:
         return triangle
 
     def prior(
-        self, estimator: Any, sizes: Floats, centre: float, unit: float, n_outputs: int = 1
+        self, estimator: Any, scales: Floats, centre: float, scale: float, n_outputs: int = 1
     ) -> Prior:
         """Read an estimator's priors, and give the rest their defaults.
 
-        Those follow the coefficients' likely ``sizes``, and the predictor's centre and unit.
+        Those are ``scales`` about 0, and for the average row ``scale`` about ``centre``.
         """
-        means = np.zeros((n_outputs, len(sizes)))
-        scales = estimator.prior_scale * sizes
+        means, scales = np.zeros((n_outputs, len(scales))), scales.copy()
         if isinstance(estimator.coef_prior, Mapping):
             for column, pair in estimator.coef_prior.items():
                 at = column_position(estimator, column, "coef_prior")
                 means[:, at], scales[at] = _read_pair(f"coef_prior[{column!r}]", pair, n_outputs)
         elif estimator.coef_prior is not None:
-            means, scales = _read_pair("coef_prior", estimator.coef_prior, n_outputs, len(sizes))
+            means, scales = _read_pair("coef_prior", estimator.coef_prior, n_outputs, len(scales))
         if not self.fit_intercept:
             if estimator.intercept_prior is not None:
                 raise ValueError("intercept_prior needs fit_intercept=True. Set it, or drop it.")
             return Prior(means.T, np.diag(scales), means.T, np.diag(scales))
 
-        level, scale = np.full(n_outputs, centre), estimator.prior_scale * unit
+        level, width = np.full(n_outputs, centre), np.array(scale)
         if estimator.intercept_prior is not None:
-            level, scale = _read_pair("intercept_prior", estimator.intercept_prior, n_outputs)
-        mean, factor = np.vstack([level, means.T]), np.diag(np.r_[scale, scales])
+            level, width = _read_pair("intercept_prior", estimator.intercept_prior, n_outputs)
+        mean, factor = np.vstack([level, means.T]), np.diag(np.r_[width, scales])
         shift = np.zeros_like(factor)
         shift[0, 1:] = self.centres
         mean_shift, factor_shift = shift @ mean, shift * np.diag(factor)
@@ -107,7 +106,7 @@ def _read_pair(name: str, pair: Any, n_outputs: int, *width: int) -> tuple[Float
     try:
         mean, scale = (np.asarray(part, dtype=np.float64) for part in pair)
         means, scale = np.broadcast_to(mean, (n_outputs, *width)), np.broadcast_to(scale, width)
-        is_valid = np.isfinite(means).all() and ((scale > 0) & (scale < np.inf)).all()
+        is_valid: Any = np.isfinite(means).all() and ((scale > 0) & (scale < np.inf)).all()
     except (TypeError, ValueError):
         is_valid = False
     if not is_valid or isinstance(pair, str | set):

@@ -14,8 +14,7 @@ from skconcepts.bayes._diagnostics import Floats
 from skconcepts.bayes._logistic import LogisticModel
 
 _WINDOW = 25
-_MAX_STEPS = 128
-_MAX_NEWTON_STEPS = 100
+_MAX_STEPS, _MAX_STRETCH = 64, 2
 # The step is tuned until the share of accepted moves lies between these.
 _LEAST_ACCEPTED, _MOST_ACCEPTED = 0.8, 0.95
 
@@ -42,29 +41,13 @@ def sample_hamiltonian(
     return draws[n_warmup:].transpose(1, 0, 2)
 
 
-def _find_mode(model: LogisticModel) -> Floats:
-    """Climb by Newton's method, halving any step that overshoots."""
-    point = np.zeros((1, model.size))
-    density, gradient = model.evaluate(point)
-    for _ in range(_MAX_NEWTON_STEPS):
-        step = np.linalg.solve(model.curvature(point), gradient[0])
-        while step @ gradient[0] > 1e-4 and model.evaluate(point + step)[0] < density:
-            step /= 2
-        point += step
-        if step @ gradient[0] < 1e-4:
-            break
-        density, gradient = model.evaluate(point)
-    return point
-
-
 class _Chains:
     """Chains that move side by side. ``points = centre + positions @ root``."""
 
     def __init__(self, model: LogisticModel, n_chains: int, rng: np.random.Generator) -> None:
         self.model, self.rng = model, rng
         self.n_steps, self.stretch = 3, 1.0
-        mode = _find_mode(model)
-        self._set_normal(mode[0], model.curvature(mode))
+        self._set_normal(model.mode, model.mode_curvature)
         self._place(rng.standard_normal((n_chains, model.size)))
 
     def approximate(self, draws: Floats) -> None:
@@ -75,7 +58,9 @@ class _Chains:
         self.centre += self.model.evaluate(few, False)[1].mean(axis=0) @ self.root.T @ self.root
         # Where the posterior is wider than its curvature suggests, a path must go further.
         widths = draws.std(axis=0) / np.linalg.norm(self.root, axis=0)
-        self.stretch = max(1.0, np.floor(2 * widths.max()) / 2)
+        outward = self.centre @ lower  # the way in which separable classes leave it open
+        along = (draws @ lower @ outward).std() / np.linalg.norm(outward)
+        self.stretch = np.clip(np.floor(4 * max(widths.max(), along)) / 4, 1, _MAX_STRETCH)
         self._place((self.points - self.centre) @ lower)
 
     def tune(self, accepted: float, may_hasten: bool) -> None:

@@ -9,6 +9,8 @@ from scipy import linalg
 from skconcepts.bayes._design import Design, Prior, row_blocks
 from skconcepts.bayes._diagnostics import Floats
 
+_MAX_NEWTON_STEPS = 100
+
 
 class LogisticModel:
     """The log-density of parameters that are scaled to be of about equal certainty.
@@ -44,6 +46,12 @@ class LogisticModel:
             )
             labels = codes[None, rows] if self.is_binary else self.contrasts[:, codes[rows]]
             self.observed += (labels * weights) @ columns.T
+
+        self.mode, self.mode_curvature = self._find_mode()
+        # Laplace's approximation to the probability of the data, but for a constant.
+        volumes = len(self.contrasts) * np.log1p(singular**2 / 4).sum()
+        volumes += np.linalg.slogdet(self.mode_curvature)[1]
+        self.log_evidence = self.evaluate(self.mode[None])[0][0] - volumes / 2
 
     def evaluate(self, points: Floats, with_density: bool = True) -> tuple[Floats, Floats]:
         """Return the log-density (or only a part of it) and its gradient, for each point."""
@@ -81,6 +89,19 @@ class LogisticModel:
         shaped = points.reshape(-1, self.width) @ self.to_coefficients.T
         shaped = shaped.reshape(*points.shape[:-1], -1, self.width) + self.prior_mean.T
         return self.contrasts.T @ shaped
+
+    def _find_mode(self) -> tuple[Floats, Floats]:
+        """Climb by Newton's method, halving any step that overshoots. Also return the curvature."""
+        point = np.zeros((1, self.size))
+        for _ in range(_MAX_NEWTON_STEPS):
+            (density, (gradient,)), curvature = self.evaluate(point), self.curvature(point)
+            step = np.linalg.solve(curvature, gradient)
+            while step @ gradient > 1e-4 and self.evaluate(point + step)[0] < density:
+                step /= 2
+            point += step
+            if step @ gradient < 1e-4:
+                break
+        return point[0], curvature
 
     def _chances(
         self, by_class: Floats, columns: Floats, offsets: Floats | None, with_density: bool

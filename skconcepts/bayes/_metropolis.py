@@ -185,7 +185,7 @@ class _Chains:
                 accept = bars[jump] > excess
                 self._accept(accept, targets[jump], densities[jump])
                 np.copyto(excess, excesses[jump], where=accept)
-                n_jumps += np.count_nonzero(accept)
+                n_jumps += int(np.count_nonzero(accept))
             draws[draw] = self.points
         if tune:  # a walk alone needs three steps a parameter, and more in a long tail
             self.n_steps = max(1, round(3 * (size + 15) * (1 - n_jumps / bars.size) ** 4))

@@ -112,6 +112,7 @@ class MCMCRegressor(RegressorMixin, LinearPosterior):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Draw from the posterior. A weight of k counts as k copies of the row."""
+        check_number("prior_scale", self.prior_scale, above=0)
         check_number("noise", self.noise, above=0, also=[None])
         check_number("noise_prior", self.noise_prior, above=0, also=[None])
         rng = make_rng(self.random_state)
@@ -120,7 +121,7 @@ class MCMCRegressor(RegressorMixin, LinearPosterior):
         (centre,), (unit,) = design.describe(y[:, None])
         triangle = design.triangle(y - centre)
         sizes = np.maximum(unit / design.spreads, _evident_sizes(design, triangle))
-        prior = design.prior(self, sizes, centre, unit)
+        prior = design.prior(self, self.prior_scale * sizes, centre, self.prior_scale * unit)
 
         columns, target = triangle[:-1, :-1], triangle[:-1, -1]
         expected = prior.centred_mean[:, 0] - centre * (np.arange(design.width) == 0)
@@ -155,8 +156,8 @@ class MCMCRegressor(RegressorMixin, LinearPosterior):
     ) -> Floats:
         """Return each row's central interval, in the shape (n_rows, 2).
 
-        A "predictive" interval holds a new y with probability ``confidence_level``. A "credible" one
-        holds the regression line, without the noise, and so is narrower.
+        A "predictive" interval holds a new y with probability ``confidence_level``. A "credible"
+        one holds the regression line, without the noise, and so is narrower.
         """
         check_option("kind", kind, ["predictive", "credible"])
 

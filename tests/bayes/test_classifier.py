@@ -79,6 +79,15 @@ def test_a_level_seen_once_does_not_get_certainty():
     assert 0.5 < fit(X, y).predict_proba([[0, 0, 1]])[0, 1] < 0.85
 
 
+def test_the_default_prior_widens_only_for_large_effects():
+    X, y = rare_events(300, intercept=0)
+    assert fit(X, y).prior_scale_ == 1
+    steep = np.random.default_rng(1).logistic(size=300) < X @ [6, -5, 4]
+    model = fit(X, steep)
+    assert model.prior_scale_ > 2
+    np.testing.assert_allclose(model.coef_[0], [6, -5, 4], rtol=0.35)
+
+
 def test_no_intercept():
     model = fit(*rare_events(200, intercept=1), fit_intercept=False)
     assert model.posterior_.names == ["x0", "x1", "x2"]
