@@ -17,6 +17,7 @@ from skconcepts.plotting._sequence import (
     TransitionMatrixDisplay,
 )
 from skconcepts.plotting._topics import TopicDisplay
+from skconcepts.plotting._trace import TraceDisplay
 
 __all__ = [
     "AttributionDisplay",
@@ -36,6 +37,7 @@ __all__ = [
     "StateDiagramDisplay",
     "TopicDisplay",
     "TourDisplay",
+    "TraceDisplay",
     "TransitionMatrixDisplay",
     "WordMapDisplay",
 ]
