@@ -1,6 +1,7 @@
 """Settings shared by the tests, the docstring examples and the manual's examples."""
 
 import os
+from importlib.util import find_spec
 
 # SciPy reads this at import; without it scikit-learn skips its array API check.
 os.environ["SCIPY_ARRAY_API"] = "1"
@@ -21,3 +22,23 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# Whatever has one of these words in its path needs torch, which the `test` extra does not bring.
+NEEDS_TORCH = ("neural", "pretrained")
+
+
+def runs_here(path):
+    """Tell whether the packages are installed that a test, module, page or example needs."""
+    inside = os.path.relpath(path, os.path.dirname(__file__))
+    return not any(word in inside for word in NEEDS_TORCH) or find_spec("torch") is not None
+
+
+def pytest_ignore_collect(collection_path):
+    return None if runs_here(collection_path) else True
+
+
+def pytest_generate_tests(metafunc):
+    if "example" in metafunc.fixturenames:
+        scripts = sorted(metafunc.config.rootpath.glob("docs/examples/*.py"))
+        scripts = [path for path in scripts if path.stem != "quickstart" and runs_here(path)]
+        metafunc.parametrize("example", scripts, ids=[path.name for path in scripts])

@@ -26,8 +26,6 @@ def test_quickstart_is_accurate_calibrated_and_compiles_nothing(tmp_path):
     assert "numba loaded: False" in printed
 
 
-@pytest.mark.parametrize(
-    "script", sorted(p.name for p in EXAMPLES.glob("*.py") if p.stem != "quickstart")
-)
-def test_example_runs_and_reports(script, tmp_path):
-    assert len(run(EXAMPLES / script, tmp_path).splitlines()) > 1
+def test_example_runs_and_reports(example, tmp_path):
+    # conftest.py lists the examples that can run here.
+    assert len(run(example, tmp_path).splitlines()) > 1
