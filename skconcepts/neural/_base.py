@@ -24,7 +24,7 @@ from skconcepts._core.levels import Codes
 from skconcepts._core.progress import check_verbose
 from skconcepts._core.targets import as_target, encode_classes
 from skconcepts._core.validation import check_flag, check_length, check_number, make_rng
-from skconcepts.neural._rows import Floats, Part, Sample, chunks, deal, hold_out, n_rows
+from skconcepts.neural._rows import Floats, Part, Rows, Sample, chunks, deal, hold_out, n_rows
 
 if TYPE_CHECKING:
     from skconcepts.neural._loop import Optimizer, Outcome
@@ -89,7 +89,7 @@ class NeuralModel(Estimator):
         """Return what moves the parameters: several optimisers, if their rates differ."""
         from skconcepts.neural._loop import Optimizer
 
-        return [Optimizer(network.parameters(), self.learning_rate)]
+        return [Optimizer(network.parameters(), self.learning_rate, l2=getattr(self, "l2", 0.0))]
 
     def _saved(self, network: Any) -> dict[str, Any]:
         """Return the tensors to keep in ``weights_``. ``_build`` must restore any left out."""
@@ -98,6 +98,10 @@ class NeuralModel(Estimator):
     def _chunk_size(self) -> int:
         """Return how many rows (ids, of a Ragged) to pass at once where nothing is learned."""
         return 2048
+
+    def _chunks(self, parts: Sequence[Part], rows: Rows) -> Iterator[Rows]:
+        """Cut rows into chunks by ``_chunk_size``, which may be too blunt for rows of any size."""
+        return chunks(parts, rows, self._chunk_size())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
@@ -148,7 +152,7 @@ class NeuralModel(Estimator):
 
         if len(sample.rows) < 2:
             raise ValueError("A network needs at least 2 rows to learn from; got 1 sample.")
-        if self.early_stopping and validation is None:
+        if validation is None and self.early_stopping:
             sample, validation = hold_out(sample, self.validation_fraction, rng, strata)
         if sample.weights is not None:
             sample = Sample(sample.rows, sample.weights / sample.weights.mean())
@@ -164,7 +168,7 @@ class NeuralModel(Estimator):
 
             def mean_loss(held: Sample) -> float:
                 losses = np.empty(len(held.rows))
-                for chunk in chunks(parts, held.rows, self._chunk_size()):
+                for chunk in self._chunks(parts, held.rows):
                     losses[chunk] = (
                         network.loss(*load(parts, held.rows[chunk], device)).cpu().numpy()
                     )
@@ -224,7 +228,7 @@ class NeuralModel(Estimator):
         from skconcepts.neural._devices import load
 
         rows, result = np.arange(n_rows(parts[0])), None
-        for chunk in chunks(parts, rows, self._chunk_size()):
+        for chunk in self._chunks(parts, rows):
             output = getattr(network, method)(*load(parts, chunk, device, dtype)).cpu().numpy()
             if result is None:
                 result = np.empty((len(rows), *output.shape[1:]), output.dtype)
@@ -271,9 +275,12 @@ def read_labels(y: Any, length: int, weights: Floats | None) -> tuple[NDArray[An
     return classes, codes
 
 
-def check_sizes(name: str, sizes: Any) -> list[int]:
+def check_sizes(
+    name: str, sizes: Any, *, may_be_empty: bool = False, limit: int | None = MAX_WIDTH
+) -> list[int]:
     """Require the width of a layer, or of each of several, and return those."""
-    widths = list(sizes) if isinstance(sizes, list | tuple | np.ndarray) and len(sizes) else [sizes]
+    are_several = isinstance(sizes, list | tuple | np.ndarray) and (may_be_empty or len(sizes))
+    widths = list(sizes) if are_several else [sizes]
     for width in widths:
-        check_number(f"Each of {name}", width, at_least=1, at_most=MAX_WIDTH, integer=True)
+        check_number(f"Each of {name}", width, at_least=1, at_most=limit, integer=True)
     return [int(width) for width in widths]

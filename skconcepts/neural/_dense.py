@@ -6,13 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import r2_score
 
 from skconcepts._core.columns import as_numbers
-from skconcepts._core.targets import encode_labels, find_classes
 from skconcepts.neural._perceptron import PerceptronModel
 from skconcepts.neural._rows import Floats, choose_rows
-from skconcepts.neural._tasks import encode_class_tasks, encode_number_tasks, learn_target_scales
+from skconcepts.neural._tasks import (
+    accuracy,
+    encode_class_tasks,
+    encode_number_tasks,
+    learn_target_scales,
+)
 
 
 class NeuralClassifier(ClassifierMixin, PerceptronModel):
@@ -23,13 +27,13 @@ class NeuralClassifier(ClassifierMixin, PerceptronModel):
 
     Parameters
     ----------
-    hidden_layer_sizes : int or sequence of int, default=(128, 64)
+    hidden_layer_sizes : int or sequence of int, default=(256,)
         The width of each hidden layer.
     activation : {"relu", "tanh", "sigmoid"}, default="relu"
         What follows each hidden layer.
     batch_norm : bool, default=False
         Standardise each hidden layer over the batch, before its activation.
-    dropout : float, default=0.1
+    dropout : float, default=0.2
         The share of hidden units that are silenced for each training row.
     l1, l2 : float, default=0.0 and 1e-4
         Add ``l1 * |w| + l2 * w**2 / 2`` to the mean loss, for each weight but the biases.
@@ -125,7 +129,7 @@ class NeuralClassifier(ClassifierMixin, PerceptronModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy: for several tasks, its mean over them, on the labels present."""
-        return self._score_tasks(X, y, sample_weight, _accuracy)
+        return self._score_tasks(X, y, sample_weight, accuracy)
 
     def _logits(self, X: Any) -> list[Floats]:
         outputs = self._apply(self._read(X)).astype(np.float64, copy=False)
@@ -181,12 +185,6 @@ class NeuralRegressor(RegressorMixin, PerceptronModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R²: for several targets, its mean over them, on the values present."""
         return self._score_tasks(X, y, sample_weight, _r2)
-
-
-def _accuracy(labels: Any, predicted: NDArray[Any], weights: Floats | None) -> float:
-    classes, codes = encode_labels(labels)
-    guesses, guessed = encode_labels(predicted)
-    return accuracy_score(codes, find_classes(classes, guesses)[guessed], sample_weight=weights)
 
 
 def _r2(labels: Any, predicted: Floats, weights: Floats | None) -> float:

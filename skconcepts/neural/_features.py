@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.tables import check_columns
 from skconcepts.neural._rows import Floats, Rows, gather
@@ -36,6 +37,12 @@ def read_features(estimator: Any, X: Any, *, reset: bool) -> Any:
     if not has_names:
         check_columns(estimator, features, reset=reset)
     return features
+
+
+def read_scaled(estimator: Any, X: Any) -> Any:
+    """Return new rows as the network of an estimator with ``center_`` and ``scale_`` takes them."""
+    check_is_fitted(estimator)
+    return rescale(read_features(estimator, X, reset=False), estimator.center_, estimator.scale_)
 
 
 def learn_scales(X: Any, rows: Rows) -> tuple[Floats, Floats]:

@@ -50,6 +50,34 @@ def dense_layers(
     return layers
 
 
+class StackedLinear(nn.Module):
+    """A linear layer for each member of an ensemble, on inputs of (member, row, feature)."""
+
+    def __init__(self, n_members: int, n_in: int, n_out: int, *, alike: bool = False) -> None:
+        super().__init__()
+        count, bound = 1 if alike else n_members, n_in**-0.5
+        weight, bias = torch.empty(count, n_in, n_out), torch.empty(count, n_out)
+        copies = (n_members // count, 1, 1)
+        self.weight = nn.Parameter(weight.uniform_(-bound, bound).repeat(copies))
+        # Flat, as biases are told from weights by having one axis.
+        self.bias = nn.Parameter(bias.uniform_(-bound, bound).repeat(copies).flatten())
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias.view(len(self.weight), 1, -1), x, self.weight)
+
+
+def stacked_layers(
+    n_members: int, sizes: Sequence[int], dropout: float, *, alike: bool = False
+) -> nn.Sequential:
+    """Return a ReLU network for each member, from ``sizes[0]`` inputs to ``sizes[-1]`` outputs."""
+    layers: OrderedDict[str, nn.Module] = OrderedDict()
+    for number, (n_in, n_out) in enumerate(pairwise(sizes[:-1]), 1):
+        layers[f"hidden_{number}"] = StackedLinear(n_members, n_in, n_out, alike=alike)
+        layers[f"activation_{number}"], layers[f"dropout_{number}"] = nn.ReLU(), Dropout(dropout)
+    layers["output"] = StackedLinear(n_members, sizes[-2], sizes[-1], alike=alike)
+    return nn.Sequential(layers)
+
+
 def task_losses(outputs: Tensor, targets: Tensor, widths: Sequence[int]) -> Tensor:
     """Return each row's loss, averaged over the tasks. A missing label adds nothing.
 

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from skconcepts._core.tables import input_names
 from skconcepts._core.validation import check_number, check_option, check_weights
 from skconcepts.neural._base import NeuralModel, check_sizes
-from skconcepts.neural._features import learn_scales, read_features, rescale
+from skconcepts.neural._features import learn_scales, read_features, read_scaled, rescale
 from skconcepts.neural._rows import Floats, Sample
 from skconcepts.neural._tasks import read_tasks
 
@@ -29,10 +29,10 @@ class PerceptronModel(TransformerMixin, NeuralModel):
     def __init__(
         self,
         *,
-        hidden_layer_sizes: Any = (128, 64),
+        hidden_layer_sizes: Any = (256,),
         activation: str = "relu",
         batch_norm: bool = False,
-        dropout: float = 0.1,
+        dropout: float = 0.2,
         l1: float = 0.0,
         l2: float = 1e-4,
         solver: str = "adam",
@@ -97,8 +97,7 @@ class PerceptronModel(TransformerMixin, NeuralModel):
         return tags
 
     def _read(self, X: Any) -> list[Any]:
-        check_is_fitted(self)
-        return [rescale(read_features(self, X, reset=False), self.center_, self.scale_)]
+        return [read_scaled(self, X)]
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Floats | None]:
         """Return the features, the tasks, and weights that are 0 for a row with no label."""

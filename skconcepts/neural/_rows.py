@@ -11,7 +11,7 @@ from skconcepts._core.ragged import Ragged
 
 Rows = NDArray[np.intp]
 Floats = NDArray[np.float64]
-# One input or target of a network, with an entry a row: an array, a CSR matrix or a Ragged of ids.
+# One input or target of a network, with an entry a row: an array, a CSR matrix or a Ragged.
 Part: TypeAlias = Any
 
 # What fills the rows of a Ragged up to the longest in their batch.
@@ -102,7 +102,7 @@ def chunks(parts: Sequence[Part], rows: Rows, size: int) -> Iterator[Rows]:
 
 
 def gather(part: Part, rows: Rows) -> Any:
-    """Copy some rows. Those of a Ragged become a table of int64, filled up with ``PAD``."""
+    """Copy some rows. Those of a Ragged are filled up: ids with ``PAD``, and floats with NaN."""
     if isinstance(part, np.ndarray):
         return part.take(rows, axis=0) if part.flags.c_contiguous else part[rows]
     if not isinstance(part, Ragged):
@@ -110,7 +110,8 @@ def gather(part: Part, rows: Rows) -> Any:
     starts = part.offsets[rows]
     lengths = part.offsets[rows + 1] - starts
     steps = np.arange(max(1, lengths.max()))
-    table = np.full((len(rows), len(steps)), PAD, np.int64)
+    shape, are_ids = (len(rows), len(steps), *part.values.shape[1:]), part.values.dtype.kind != "f"
+    table = np.full(shape, PAD, np.int64) if are_ids else np.full(shape, np.nan, part.values.dtype)
     present = steps < lengths[:, None]
     table[present] = part.values[(starts[:, None] + steps)[present]]
     return table

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.metrics import accuracy_score
 
 from skconcepts._core.columns import Column, as_numbers
 from skconcepts._core.groups import read_key_columns
-from skconcepts._core.targets import as_target, encode_classes
+from skconcepts._core.targets import as_target, encode_classes, encode_labels, find_classes
 from skconcepts.neural._rows import Floats, Rows
 
 
@@ -59,6 +60,13 @@ def learn_target_scales(targets: Floats, weights: Floats | None) -> tuple[Floats
     mean = np.ma.average(masked, axis=0, weights=weights)
     variance = np.ma.average((masked - mean) ** 2, axis=0, weights=weights)
     return np.asarray(mean), np.sqrt(np.asarray(variance))
+
+
+def accuracy(labels: Any, predicted: NDArray[Any], weights: Floats | None) -> float:
+    """Return the share of right predictions, whatever holds the labels."""
+    classes, codes = encode_labels(as_target(labels))
+    guesses, guessed = encode_labels(predicted)
+    return accuracy_score(codes, find_classes(classes, guesses)[guessed], sample_weight=weights)
 
 
 def _require_labels(tasks: list[tuple[Rows, Column]]) -> None:

@@ -34,6 +34,8 @@ class Scenario:
     # Parameters under which the weight identities are exact, for an estimator that draws rows.
     exact_weights: dict[str, Any] = field(default_factory=dict)
     variant: str = ""
+    # The attribute that holds the answer, for an estimator with no method that takes new rows.
+    result: str = "labels_"
 
     @property
     def name(self):

@@ -48,7 +48,9 @@ def outputs(scenario, fitted, X=None):
     if scenario.is_scorer:
         return {"score": fitted(clone(scenario.model).fit(scenario.X, scenario.y), X, scenario.y)}
     results = {name: getattr(fitted, name)(X) for name in METHODS if hasattr(fitted, name)}
-    return results or {"labels_": fitted.labels_}
+    if not results and hasattr(fitted, "sample"):  # as text, so that missing values are equal
+        return {"sample": np.asarray(fitted.sample(50, random_state=0)).astype(str)}
+    return results or {scenario.result: getattr(fitted, scenario.result)}
 
 
 def assert_same(actual, expected):
