@@ -87,7 +87,7 @@ class AttentionClassifier(NetworkClassifier):
         max_iter: int = 500,
         early_stopping: bool = True,
         validation_fraction: float = 0.1,
-        n_iter_no_change: int = 10,
+        n_iter_no_change: int | str = "auto",
         tol: float = 1e-4,
         device: Any = "cpu",
         random_state: Any = None,

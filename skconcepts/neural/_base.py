@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from skconcepts.neural._loop import Optimizer, Outcome
 
 MAX_WIDTH = 2**15
+_PATIENT_STEPS = 200
 
 # The rule for each parameter, in whichever estimators have it.
 _RULES: dict[str, Callable[[str, Any], None]] = {
@@ -39,7 +40,7 @@ _RULES: dict[str, Callable[[str, Any], None]] = {
     "n_steps": partial(check_number, at_least=1, integer=True),
     "early_stopping": check_flag,
     "validation_fraction": partial(check_number, above=0, below=1),
-    "n_iter_no_change": partial(check_number, at_least=1, integer=True),
+    "n_iter_no_change": partial(check_number, at_least=1, integer=True, also=["auto"]),
     "tol": partial(check_number, at_least=0),
     "dropout": partial(check_number, at_least=0, below=1),
     "batch_norm": check_flag,
@@ -74,7 +75,7 @@ class NeuralModel(Estimator):
     max_iter: int
     early_stopping: bool
     validation_fraction: float
-    n_iter_no_change: int
+    n_iter_no_change: int | str
     tol: float
 
     def _build(self) -> Any:
@@ -174,14 +175,15 @@ class NeuralModel(Estimator):
                     )
                 return float(np.average(losses, weights=held.weights))
 
-            optimizers = self._optimizers(network, -(-len(sample.rows) // size))
+            steps_per_epoch = -(-len(sample.rows) // size)
+            optimizers = self._optimizers(network, steps_per_epoch)
             judge = None if validation is None else partial(mean_loss, validation)
             outcome = train(
                 network,
                 [Objective("loss", batch_loss, optimizers)],
                 partial(deal, parts, sample, size, rng),
                 self.max_iter,
-                stopping=Stopping(judge, self.n_iter_no_change, self.tol),
+                stopping=Stopping(judge, self._patience(steps_per_epoch), self.tol),
                 average=self._averages_weights,
                 verbose=self.verbose,
             )
@@ -203,6 +205,11 @@ class NeuralModel(Estimator):
         if self.batch_size == 1 and getattr(self, "batch_norm", False):
             raise ValueError("batch_norm=True needs a batch_size of at least 2; got 1.")
         return int(self.batch_size)
+
+    def _patience(self, steps_per_epoch: int) -> int:
+        if self.n_iter_no_change == "auto":
+            return int(np.clip(_PATIENT_STEPS // steps_per_epoch, 3, 20))
+        return int(self.n_iter_no_change)
 
     def _network(self) -> tuple[Any, Any, Any]:
         """Return the fitted network, its device (the CPU, if ``device`` is absent) and dtype."""

@@ -52,8 +52,9 @@ class NeuralClassifier(ClassifierMixin, PerceptronModel):
         fewer than five rows would be held out, the training loss is watched.
     validation_fraction : float, default=0.1
         The share held out, evenly from the classes, up to 20,000 rows.
-    n_iter_no_change : int, default=10
-        Stop after this many epochs in which the loss did not fall by ``tol``.
+    n_iter_no_change : int or "auto", default="auto"
+        Stop after this many epochs in which the loss did not fall by ``tol``. "auto" is as many
+        as make 200 steps, within 3 and 20.
     tol : float, default=1e-4
         The least fall that counts.
     trunk : FrozenEstimator, optional

@@ -21,7 +21,7 @@ class Classifier(nn.Module):
 
 
 class Dropout(nn.Module):
-    """Dropout from uniform draws, which on a CPU are several times cheaper than Bernoulli ones."""
+    """Dropout from 16 random bits a unit. On a CPU, torch's own costs more than a dense layer."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()
@@ -30,7 +30,9 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and self.rate):
             return x
-        return x * torch.rand_like(x).ge_(self.rate).div_(1 - self.rate)
+        words = torch.empty(x.numel() // 4 + 1, dtype=torch.int64, device=x.device)
+        draws = words.random_(-(2**63), None).view(torch.int16)[: x.numel()].view(x.shape)
+        return x * draws.to(x.dtype).ge_(self.rate * 2**16 - 2**15).mul_(1 / (1 - self.rate))
 
 
 def dense_layers(

@@ -42,7 +42,7 @@ class PerceptronModel(TransformerMixin, NeuralModel):
         max_iter: int = 500,
         early_stopping: bool = True,
         validation_fraction: float = 0.1,
-        n_iter_no_change: int = 10,
+        n_iter_no_change: int | str = "auto",
         tol: float = 1e-4,
         trunk: Any = None,
         n_frozen: int = 0,
