@@ -184,14 +184,14 @@ class AttentionClassifier(NetworkClassifier):
             counts = np.bincount(merged, counts)
         if not counts.any():
             raise ValueError("X holds no token: every row is empty or missing.")
-        if not (kept := counts >= self.min_frequency).any():
-            if is_text and self.analyzer == "word" and codes.lengths.max() == 1:
-                raise ValueError(
-                    "Each text of X is one word, and none recurs. For sequences of letters, such "
-                    "as DNA, set analyzer='char'."
-                )
-            kept = counts > 0
-        return sort_levels(levels[kept])
+        kept = counts >= self.min_frequency
+        are_single_words = is_text and self.analyzer == "word" and codes.lengths.max() == 1
+        if are_single_words and counts[kept].sum() < counts.sum() / 2:
+            raise ValueError(
+                "Each text of X is one word, and most do not recur. For sequences of letters, such "
+                "as DNA, set analyzer='char'."
+            )
+        return sort_levels(levels[kept if kept.any() else counts > 0])
 
     def _read_symbols(self, X: Any) -> Symbols:
         check_is_fitted(self)

@@ -5,6 +5,7 @@ attributes that its ``_build`` needs, and calls ``_fit_network``. Its other meth
 This module, like each that defines an estimator, imports torch only inside functions.
 """
 
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 MAX_WIDTH = 2**15
 _PATIENT_STEPS = 200
+_CELLS_AT_ONCE = 2**22
 
 # The rule for each parameter, in whichever estimators have it.
 _RULES: dict[str, Callable[[str, Any], None]] = {
@@ -101,8 +103,9 @@ class NeuralModel(Estimator):
         return 2048
 
     def _chunks(self, parts: Sequence[Part], rows: Rows) -> Iterator[Rows]:
-        """Cut rows into chunks by ``_chunk_size``, which may be too blunt for rows of any size."""
-        return chunks(parts, rows, self._chunk_size())
+        """Cut rows into chunks of ``_chunk_size``, or fewer if they are very wide."""
+        width = math.prod(getattr(parts[0], "shape", ())[1:]) or 1
+        return chunks(parts, rows, min(self._chunk_size(), max(1, _CELLS_AT_ONCE // width)))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")

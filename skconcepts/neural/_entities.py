@@ -56,7 +56,7 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
         "auto" takes floats as continuous, and integers as classes if they look like labels.
     hidden_layer_sizes : int or sequence of int, default=(64,)
         The ReLU layers between the vectors and y.
-    shrinkage : float, default=1.0
+    shrinkage : float, default=10.0
         The precision of a normal prior on the vectors, which draws those of rare levels to zero.
 
     Attributes
@@ -94,12 +94,12 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
         n_folds: int = 5,
         target_type: str = "auto",
         hidden_layer_sizes: Any = (64,),
-        shrinkage: float = 1.0,
+        shrinkage: float = 10.0,
         dropout: float = 0.1,
         learning_rate: float = 0.01,
         batch_size: int | str = "auto",
         max_iter: int = 500,
-        n_iter_no_change: int = 3,
+        n_iter_no_change: int | str = "auto",
         tol: float = 1e-4,
         device: Any = "cpu",
         random_state: Any = None,
@@ -281,7 +281,10 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
 
         # A network's loss is its rows' total, divided by all the rows and by the other folds.
         l2 = self.shrinkage / (self.architecture_["n_rows"] * (self.n_folds - 1))
-        return [Optimizer(network.parameters(), self.learning_rate, l2=l2)]
+        return [
+            Optimizer(network.embeddings.parameters(), self.learning_rate, l2=l2),
+            Optimizer(network.head.parameters(), self.learning_rate),
+        ]
 
 
 def _side_by_side(columns: list[NDArray[Any]], n_rows: int, dtype: Any) -> NDArray[Any]:

@@ -152,7 +152,8 @@ def train(
             watched = losses.get("validation_loss", losses[objectives[0].name])
             if stopping and watched < lowest - stopping.tol:
                 last_gain = epoch
-            if watched < lowest if stopping else epoch == max_epochs:
+            is_best = watched < lowest if stopping else epoch == max_epochs
+            if is_best:
                 best, best_epoch, lowest = [tensor.clone() for tensor in state], epoch, watched
         for name, loss in losses.items():
             curves[name].append(loss)

@@ -3,6 +3,12 @@
 from skconcepts.plotting._boxes import BoxIoUDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
 from skconcepts.plotting._matches import MatchScoreDisplay
+from skconcepts.plotting._neural import (
+    AttentionDisplay,
+    GeneratedImagesDisplay,
+    GradientNormDisplay,
+    LossCurveDisplay,
+)
 from skconcepts.plotting._reinforcement import PolicyDisplay, ReturnCurveDisplay
 from skconcepts.plotting._roc import RocIntervalDisplay
 from skconcepts.plotting._sequence import (
@@ -12,9 +18,13 @@ from skconcepts.plotting._sequence import (
 )
 
 __all__ = [
+    "AttentionDisplay",
     "BoxIoUDisplay",
     "DecodedStatesDisplay",
+    "GeneratedImagesDisplay",
+    "GradientNormDisplay",
     "LevelEffectDisplay",
+    "LossCurveDisplay",
     "MatchScoreDisplay",
     "PolicyDisplay",
     "ReturnCurveDisplay",
