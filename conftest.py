@@ -23,14 +23,14 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Whatever has one of these words in its path needs torch, which the `test` extra does not bring.
-NEEDS_TORCH = ("neural", "pretrained")
+# A path with one of these words in it needs packages that the `test` extra does not bring.
+NEEDS = {"neural": ["torch"], "pretrained": ["torch", "transformers"]}
 
 
 def runs_here(path):
     """Tell whether the packages are installed that a test, module, page or example needs."""
     inside = os.path.relpath(path, os.path.dirname(__file__))
-    return not any(word in inside for word in NEEDS_TORCH) or find_spec("torch") is not None
+    return all(find_spec(name) for word, names in NEEDS.items() if word in inside for name in names)
 
 
 def pytest_ignore_collect(collection_path):

@@ -21,6 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
+from benchmarks import _pretrained
 from benchmarks._data import reference_table, size_name
 from benchmarks._runner import Case, figure
 from skconcepts.encoding import TargetEncoder
@@ -46,6 +47,7 @@ def cases(options):
     if find_spec("torch") is None:
         return
     warnings.simplefilter("ignore", ConvergenceWarning)  # several cases fix the number of epochs
+    yield from _pretrained.cases(options)
     yield "target: NeuralClassifier, digits, 5 folds", digits
     if options.data:
         yield "target: NeuralClassifier, Adult", partial(adult, options)

@@ -6,6 +6,11 @@ from skconcepts.neural._dense import NeuralClassifier, NeuralRegressor
 from skconcepts.neural._entities import EntityEmbeddingEncoder
 from skconcepts.neural._gan import GANSynthesizer
 from skconcepts.neural._gated import GatedEnsembleClassifier
+from skconcepts.neural._pretrained import (
+    FineTunedClassifier,
+    PretrainedEncoder,
+    PretrainedPredictor,
+)
 from skconcepts.neural._semi_supervised import SemiSupervisedGAN
 
 __all__ = [
@@ -13,9 +18,12 @@ __all__ = [
     "ConvClassifier",
     "ConvSegmenter",
     "EntityEmbeddingEncoder",
+    "FineTunedClassifier",
     "GANSynthesizer",
     "GatedEnsembleClassifier",
     "NeuralClassifier",
     "NeuralRegressor",
+    "PretrainedEncoder",
+    "PretrainedPredictor",
     "SemiSupervisedGAN",
 ]

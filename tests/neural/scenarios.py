@@ -17,6 +17,7 @@ from skconcepts.neural import (
 )
 from tests.contract.scenario import Scenario
 from tests.data import categorical_table
+from tests.neural import pretrained_scenarios
 from tests.neural.samples import motif_signals, ordered_texts, squares
 
 BAD_RUN = {
@@ -75,6 +76,7 @@ CLASSIFYING_CONV = {
     "min_checks": 54,
 }
 SCENARIOS = [
+    *pretrained_scenarios.SCENARIOS,
     Scenario(
         NeuralClassifier(hidden_layer_sizes=16, batch_norm=True, **QUICK),
         *WINE,
