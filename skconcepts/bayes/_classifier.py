@@ -135,6 +135,7 @@ class MCMCClassifier(ClassifierMixin, LinearPosterior):
         self._check_size(n_outputs * self.n_features_in_)
         check_dense_size(self.n_warmup * self.n_chains, n_outputs * design.width, "Lower n_warmup.")
 
+        design, codes = _merge_repeats(design, codes)
         changes, best = _typical_changes(design), -np.inf
         for scale in _SCALES if self.prior_scale == "auto" else [float(self.prior_scale)]:
             prior = design.prior(self, scale / changes, 0.0, max(scale, _LEVEL_SCALE), n_outputs)
@@ -171,6 +172,19 @@ class MCMCClassifier(ClassifierMixin, LinearPosterior):
         if len(self.classes_) > 2:
             names = [f"{name}[{label}]" for label in self.classes_ for name in names]
         return Posterior(draws.reshape(*draws.shape[:2], -1), names)
+
+
+def _merge_repeats(design: Design, codes: NDArray[Any]) -> tuple[Design, NDArray[Any]]:
+    """Keep each distinct row once, in sorted order, with the total of its weights.
+
+    That saves work at every draw. And since paths magnify rounding, it is what lets a seed give
+    the same draws whatever the order of the rows.
+    """
+    table = np.ascontiguousarray(np.column_stack([design.X, codes]))
+    whole_rows = table.view(f"V{table[0].nbytes}")[:, 0]
+    _, firsts, groups = np.unique(whole_rows, return_index=True, return_inverse=True)
+    weights = np.bincount(groups, design.weights)
+    return Design(table[firsts, :-1], weights, design.fit_intercept), codes[firsts]
 
 
 def _typical_changes(design: Design) -> Floats:

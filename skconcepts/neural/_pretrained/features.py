@@ -73,7 +73,7 @@ def run(module: Any, part: Part, runner: Runner, rows: Rows | None = None) -> ND
 
     lengths = part.lengths if isinstance(part, Ragged) else np.full(len(part), IMAGE_TOKENS)
     rows, result = np.arange(len(lengths)) if rows is None else rows, None
-    with torch.inference_mode():
+    with torch.no_grad():  # what a network caches in inference mode, it could not train with
         for batch in runner.batches(lengths[rows]):
             output = to_numpy(module(runner.tensor(gather(part, rows[batch]))))
             if result is None:

@@ -68,34 +68,33 @@ class Writing(Task):
 
     def _write(self, texts: list[str]) -> list[str]:
         requests = [self._request(text) or [self.first_token] for text in texts]
-        options, written, unfinished = self.options, [""] * len(texts), 0
+        options, written, n_unfinished = self.options, [""] * len(texts), 0
         # Only what is sampled may draw from the global generator.
         seed = make_rng(self.settings["random_state"] if options.do_sample else 0).integers(2**63)
         lengths = np.array([*map(len, requests)], int)
+        costs = (lengths + options.max_new_tokens // 2) * options.num_beams
         with seeded(int(seed), self.runner.device), torch.inference_mode():
-            for batch in self.runner.batches(
-                (lengths + options.max_new_tokens // 2) * options.num_beams
-            ):
-                for some in self._alike(batch, lengths):
-                    table = gather(as_ragged([requests[row] for row in some]), np.arange(len(some)))
-                    inputs = self.reader.inputs(table, self.runner)
-                    output = (
-                        self.network.generate(**inputs, generation_config=options).cpu().numpy()
-                    )
-                    for row, ids in zip(
-                        some, output[:, table.shape[1] if self.is_decoder else 1 :], strict=True
-                    ):
-                        ends = np.isin(ids, options.eos_token_id).nonzero()[0]
-                        unfinished += (
-                            ends.min(initial=len(ids)) + bool(options.forced_eos_token_id)
-                            >= options.max_new_tokens
-                        )
-                        written[row] = self._decode(
-                            requests[row], ids[: ends.min(initial=len(ids))]
-                        )
-        if unfinished:
-            self._report_unfinished(unfinished)
+            for batch in self.runner.batches(costs):
+                for rows in self._alike(batch, lengths):
+                    for row, ids in zip(rows, self._generate(requests, rows), strict=True):
+                        written[row] = self._decode(requests[row], ids)
+                        n_unfinished += len(ids) >= self.longest
+        if n_unfinished and self.has_an_end:
+            warnings.warn(
+                f"{n_unfinished} output(s) reached max_new_tokens={options.max_new_tokens}, and "
+                "may be cut short. Raise it.",
+                stacklevel=4,
+            )
         return written
+
+    def _generate(self, requests: list[list[int]], rows: NDArray[Any]) -> list[NDArray[Any]]:
+        """Return the new ids of some rows, each up to its end token."""
+        table = gather(as_ragged([requests[row] for row in rows]), np.arange(len(rows)))
+        inputs = self.reader.inputs(table, self.runner)
+        output = self.network.generate(**inputs, generation_config=self.options).cpu().numpy()
+        output = output[:, table.shape[1] if self.is_decoder else 1 :]
+        is_over = np.isin(output, self.options.eos_token_id).cumsum(axis=1) > 0
+        return [ids[~over] for ids, over in zip(output, is_over, strict=True)]
 
     def _alike(self, batch: NDArray[Any], lengths: NDArray[Any]) -> list[NDArray[Any]]:
         """A decoder's rules against repeats would count padding, so it gets rows of one length."""
@@ -105,13 +104,6 @@ class Writing(Task):
 
     def _decode(self, request: list[int], ids: NDArray[Any]) -> str:
         return self.reader.tokenizer.decode(ids, skip_special_tokens=True).strip()
-
-    def _report_unfinished(self, count: int) -> None:
-        warnings.warn(
-            f"{count} output(s) reached max_new_tokens={self.options.max_new_tokens}, and may be "
-            "cut short. Raise it.",
-            stacklevel=5,
-        )
 
     def _network(self, checkpoint: Checkpoint) -> Any:
         self.is_decoder = not checkpoint.config.is_encoder_decoder
@@ -129,6 +121,8 @@ class Writing(Task):
         known = getattr(checkpoint.config, "task_specific_params", None) or {}
         self.prompt = in_nfc(self._usual_prompt(known) if prompt is None else prompt)
         self.options = self._read_options()
+        self.has_an_end = True
+        self.longest = self.options.max_new_tokens - bool(self.options.forced_eos_token_id)
         self.overhead = len(self._request(""))
         reserved = self.options.max_new_tokens if self.is_decoder else 0
         self.wanted = self.room = self.reader.limit - self.overhead - reserved
@@ -236,6 +230,10 @@ class Generation(Writing):
             raise ValueError("There is no token to score: the texts are empty, or weigh 0.")
         return float(np.average(self.score_samples(X), weights=weights) / n_tokens)
 
+    def _prepare(self, checkpoint: Checkpoint) -> None:
+        super()._prepare(checkpoint)
+        self.has_an_end = self.is_chat or not self.is_decoder  # a reply has, a continuation not
+
     def _sequences(self, X: Any) -> list[list[int]]:
         if not self.is_decoder:
             raise ValueError("The likelihood of a text needs a decoder-only model, such as GPT-2.")
@@ -254,15 +252,10 @@ class Generation(Writing):
         return [text]
 
     def _decode(self, request: list[int], ids: NDArray[Any]) -> str:
-        if self.is_chat or not self.is_decoder:
+        if self.has_an_end:
             return super()._decode(request, ids)
         # Decoded after its prompt, a continuation keeps its first space.
         before, whole = self.reader.tokenizer.decode(
             [request, [*request, *ids.tolist()]], skip_special_tokens=True
         )
         return whole[len(before) :]
-
-    def _report_unfinished(self, count: int) -> None:
-        """A continuation has no end of its own, but a reply has."""
-        if self.is_chat or not self.is_decoder:
-            super()._report_unfinished(count)
