@@ -1,7 +1,7 @@
 """Neural networks beside scikit-learn's, and beside a bare torch loop. Needs the `neural` extra."""
 
 import warnings
-from functools import cache, partial
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -53,9 +53,9 @@ def cases(options):
         yield name, partial(adult_race, options)
         yield "target: AttentionClassifier, SMS spam", partial(sms_spam, options)
         yield "EntityEmbeddingEncoder.fit_transform, Amazon access", partial(amazon, options)
-    yield "target: ConvClassifier, digits, 5 folds", conv_digits
-    yield "target: GANSynthesizer, ring of 8 Gaussians, 5 seeds", ring
-    yield "target: SemiSupervisedGAN, 50 labelled digits, 3 seeds", few_labels
+    yield "target: ConvClassifier, digits, a fold of 5", conv_digits
+    yield "target (long): GANSynthesizer, ring of 8 Gaussians, a seed of 5", ring
+    yield "target: SemiSupervisedGAN, 50 labelled digits, a seed of 3", few_labels
     for n_rows, n_epochs in ((2_000, 50), (int(100_000 * options.scale), 5)):
         name = f"target: {n_epochs} epochs beside bare torch, {size_name(n_rows)} x 50"
         yield name, partial(beside_bare_loop, n_rows, n_epochs)
@@ -67,10 +67,22 @@ def cases(options):
         yield f"ConvClassifier.predict, {size_name(n_rows)} digits", partial(predict_digits, n_rows)
 
 
+FOLDS = list(StratifiedKFold(shuffle=True, random_state=0).split(DIGITS.data, DIGITS.target))
+
+
+def on_fold(model, X, fold):
+    """The held-out accuracy on one of five folds of the digits."""
+    (train, test), y = FOLDS[fold], DIGITS.target
+    return clone(model).fit(X[train], y[train]).score(X[test], y[test])
+
+
 def across_folds(model, X):
-    """The mean held-out accuracy on the digits."""
-    y, folds = DIGITS.target, StratifiedKFold(shuffle=True, random_state=0)
-    return np.mean([clone(model).fit(X[a], y[a]).score(X[b], y[b]) for a, b in folds.split(X, y)])
+    return np.mean([on_fold(model, X, fold) for fold in range(5)])
+
+
+def first_of_several(run, count, report):
+    """A case that times ``run(0)``, and reports on all ``count`` runs."""
+    return Case(partial(run, 0), {}, lambda first, _: report([first, *map(run, range(1, count))]))
 
 
 def digits():
@@ -84,8 +96,8 @@ def digits():
 
 
 def conv_digits():
-    ours = partial(across_folds, ConvClassifier(random_state=0), DIGITS.images)
-    return Case(ours, {}, figure("accuracy", float))
+    run = partial(on_fold, ConvClassifier(random_state=0), DIGITS.images)
+    return first_of_several(run, 5, lambda scores: f"mean accuracy: {np.mean(scores):.4f}")
 
 
 def given_split(table, target):
@@ -163,23 +175,21 @@ def ring():
     angles, deviation = np.arange(8) * np.pi / 4, 0.02
     centres = 2 * np.column_stack([np.cos(angles), np.sin(angles)])
 
-    @cache  # so that the runner's repeats do not train again; the case has no time to report
     def shares(seed):
         rng = np.random.default_rng(seed)
         X = centres[rng.integers(8, size=2_000)] + rng.normal(0, deviation, (2_000, 2))
         drawn = GANSynthesizer(random_state=seed).fit(X).sample(2_500)
         return (np.linalg.norm(drawn[:, None] - centres, axis=2) < 3 * deviation).mean(axis=0)
 
-    def quality(runs, _):
+    def report(runs):
         covered = [int((run >= 1 / 16).sum()) for run in runs]
         return f"modes covered: {covered}; samples on a mode: {np.sum(runs, axis=1).mean():.0%}"
 
-    return Case(lambda: [shares(seed) for seed in range(5)], {}, quality)
+    return first_of_several(shares, 5, report)
 
 
 def few_labels():
-    @cache  # as in ``ring``
-    def accuracy(seed, unlabeled_weight):
+    def accuracy(seed, unlabeled_weight=1):
         X, new_X, y, new_y = train_test_split(
             DIGITS.data, DIGITS.target, stratify=DIGITS.target, random_state=seed
         )
@@ -188,12 +198,12 @@ def few_labels():
         ]
         y[hidden] = -1
         model = SemiSupervisedGAN(unlabeled_weight=unlabeled_weight, random_state=seed)
-        return round(model.fit(X, y).score(new_X, new_y), 3)
+        return round(float(model.fit(X, y).score(new_X, new_y)), 3)
 
-    def quality(ours, _):
+    def report(ours):
         return f"accuracy: {ours}; on the labels alone {[accuracy(seed, 0) for seed in range(3)]}"
 
-    return Case(lambda: [accuracy(seed, 1) for seed in range(3)], {}, quality)
+    return first_of_several(accuracy, 3, report)
 
 
 def table(n_rows):

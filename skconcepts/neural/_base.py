@@ -199,7 +199,7 @@ class NeuralModel(Estimator):
                 f"{type(self).__name__} reached max_iter={self.max_iter} epochs before its loss "
                 "had stopped falling. Raise max_iter.",
                 ConvergenceWarning,
-                stacklevel=4,
+                stacklevel=2,
             )
 
     def _batch_size(self, n_training_rows: int) -> int:

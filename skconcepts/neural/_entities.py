@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from skconcepts.neural._loop import Optimizer
 
 _MOST_JUDGED = 20_000
+_HEAD_L2 = 1e-4
 
 
 class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
@@ -283,7 +284,7 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
         l2 = self.shrinkage / (self.architecture_["n_rows"] * (self.n_folds - 1))
         return [
             Optimizer(network.embeddings.parameters(), self.learning_rate, l2=l2),
-            Optimizer(network.head.parameters(), self.learning_rate),
+            Optimizer(network.head.parameters(), self.learning_rate, l2=_HEAD_L2),
         ]
 
 
