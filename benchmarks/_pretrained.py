@@ -51,11 +51,10 @@ def banking(options):
         TfidfVectorizer(ngram_range=(1, 2)), TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5))
     )
     models = {"ours": ours, "TF-IDF": make_pipeline(words_and_letters, LogisticRegression(C=10))}
-    accuracies = (
-        f"{name} {model.fit(train['text'], train['category']).score(test['text'], test['category']):.4f}"
-        for name, model in models.items()
-    )
-    report, some = f"accuracy: {', '.join(accuracies)}", test["text"][::12][:256]
+    for model in models.values():
+        model.fit(train["text"], train["category"])
+    accuracy = figure("accuracy", lambda model: model.score(test["text"], test["category"]))
+    report, some = accuracy(models.pop("ours"), models), test["text"][::12][:256]
     return Case(partial(ours.predict, some), {}, lambda *_: report)
 
 

@@ -92,7 +92,7 @@ def test_translation_keeps_every_sentence():
         load("translation")
     model = load("translation", prompt="translate English to German: ", max_length=24)
     text = "The house is wonderful. My dog is black. We drink water. "
-"The book is very old. I like music."
+    text += "The book is very old. I like music."
     short, long, empty = model.predict(["The house is wonderful.", text, " "])
     assert (short, empty) == ("Das Haus ist wunderbar.", "")
     assert all(word in long for word in ("Haus", "Hund", "Wasser", "Buch", "Musik"))
@@ -133,7 +133,7 @@ def test_a_long_text_is_scored_whole_but_not_continued():
     model, text = (
         load("generation", max_new_tokens=2),
         "One day a fox met a crow in the wood, and the two sat down to talk "
-"about the weather and the price of cheese.",
+        "about the weather and the price of cheese.",
     )
     whole = model.score_samples([text, ""])
     np.testing.assert_allclose(
