@@ -183,7 +183,7 @@ def _merge_repeats(design: Design, codes: NDArray[Any]) -> tuple[Design, NDArray
     table = np.ascontiguousarray(np.column_stack([design.X, codes]))
     whole_rows = table.view(f"V{table[0].nbytes}")[:, 0]
     _, firsts, groups = np.unique(whole_rows, return_index=True, return_inverse=True)
-    weights = np.bincount(groups, design.weights)
+    weights: Any = np.bincount(groups, design.weights)
     return Design(table[firsts, :-1], weights, design.fit_intercept), codes[firsts]
 
 

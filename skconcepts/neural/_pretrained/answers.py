@@ -58,8 +58,8 @@ class Answering(Task):
                 row, start, inside = places[window]
                 score, first, last = _best_span(*pair[:, inside])
                 best[row] = max(best[row], (score, start + first, start + last))
-        rows = zip(given, contexts, encodings, best, strict=True)
-        return object_array([_passage(*row, *span[1:]) for *row, span in rows])
+        _, firsts, lasts = zip(*best, strict=True)
+        return object_array([*map(_passage, given, contexts, encodings, firsts, lasts)])
 
     def _prepare(self, checkpoint: Checkpoint) -> None:
         """Learn from a sample pair which special tokens go where."""

@@ -37,6 +37,7 @@ FILES = (
 )
 # Settings by which a config can name other weights, or a kernel to fetch from the hub.
 _REDIRECTS = re.compile(r'"transformers_weights"|_implementation\w*": "[^"]*/')
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _AS_DATA = {"trust_remote_code": False, "local_files_only": True}
 
 
@@ -55,6 +56,8 @@ class Checkpoint:
         self.name, self.folder = os.fspath(model), Path(model).expanduser()
         commit = None
         if not self.folder.is_dir():
+            if not isinstance(model, str) or not _HUB_NAME.fullmatch(model):
+                raise ValueError(f"model={self.name!r} is neither a folder nor a name on the hub.")
             self.folder = _download(model, revision)
             commit = self.folder.name
         paths = sorted({path for pattern in FILES for path in self.folder.glob(pattern)})
@@ -175,10 +178,8 @@ def _hidden_bar(factory: Any, arguments: Any, options: dict[str, Any]) -> Any:
 
 
 @cache  # so that a search asks the hub once, and all its fits get one version
-def _download(model: Any, revision: str | None) -> Path:
+def _download(model: str, revision: str | None) -> Path:
     hub = import_extra("huggingface_hub", "pretrained")
-    if not isinstance(model, str) or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", model):
-        raise ValueError(f"model={os.fspath(model)!r} is neither a folder nor a name on the hub.")
     try:
         return Path(hub.snapshot_download(model, revision=revision, allow_patterns=list(FILES)))
     except OSError as error:

@@ -32,7 +32,7 @@ class Features:
         from skconcepts.neural._pretrained import networks
 
         check_option("pooling", pooling, ["auto", "mean", "cls", "max", "last"])
-        pooling = _trained_pooling(checkpoint) if pooling == "auto" else pooling
+        chosen = _trained_pooling(checkpoint) if pooling == "auto" else pooling
         network = checkpoint.network("AutoModel", dtype)
         if network.config.is_encoder_decoder:
             network = network.get_encoder()
@@ -46,12 +46,12 @@ class Features:
         self.module: Any
         if self.takes_text:
             self.reader = TextReader(checkpoint, max_length, long_text)
-            self.module = networks.TextVectors(network, self.reader, pooling or "mean")
+            self.module = networks.TextVectors(network, self.reader, chosen or "mean")
         else:
             self.processor = checkpoint.image_processor()
             has_summary = any("cls_token" in name for name, _ in network.named_parameters())
             self.module = networks.ImageVectors(
-                network, pooling or ("cls" if has_summary else "mean")
+                network, chosen or ("cls" if has_summary else "mean")
             )
 
     def read(self, X: Any, prefix: str = "") -> tuple[Part, Rows]:
