@@ -189,7 +189,7 @@ def ring():
 
 
 def few_labels():
-    def accuracy(seed, unlabeled_weight=1):
+    def accuracy(seed, **settings):
         X, new_X, y, new_y = train_test_split(
             DIGITS.data, DIGITS.target, stratify=DIGITS.target, random_state=seed
         )
@@ -197,11 +197,12 @@ def few_labels():
             1
         ]
         y[hidden] = -1
-        model = SemiSupervisedGAN(unlabeled_weight=unlabeled_weight, random_state=seed)
+        model = SemiSupervisedGAN(random_state=seed, **settings)
         return round(float(model.fit(X, y).score(new_X, new_y)), 3)
 
     def report(ours):
-        return f"accuracy: {ours}; on the labels alone {[accuracy(seed, 0) for seed in range(3)]}"
+        alone = [accuracy(seed, unlabeled_weight=0) for seed in range(3)]
+        return f"accuracy: {ours}; on the labels alone {alone}"
 
     return first_of_several(accuracy, 3, report)
 

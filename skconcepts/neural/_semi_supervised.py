@@ -28,13 +28,13 @@ class SemiSupervisedGAN(AdversarialModel, NetworkClassifier):
 
     Parameters
     ----------
-    unlabeled_weight : float, default=1.0
+    unlabeled_weight : float, default=3.0
         The weight of telling real from generated, beside that of the labels. With 0, the same
         network learns from the labelled rows alone.
-    noise : float, default=0.3
+    noise : float, default=0.5
         The standard deviation of the noise on each of the discriminator's layers in training.
     n_latent, hidden_layer_sizes, n_steps, learning_rate, batch_size, device, random_state, verbose
-        As for :class:`GANSynthesizer`.
+        As for :class:`GANSynthesizer`, with defaults of their own.
 
     Attributes
     ----------
@@ -63,13 +63,13 @@ class SemiSupervisedGAN(AdversarialModel, NetworkClassifier):
     def __init__(
         self,
         *,
-        unlabeled_weight: float = 1.0,
-        noise: float = 0.3,
-        n_latent: int = 16,
+        unlabeled_weight: float = 3.0,
+        noise: float = 0.5,
+        n_latent: int = 64,
         hidden_layer_sizes: Any = (128, 128),
-        n_steps: int = 2000,
+        n_steps: int = 1500,
         learning_rate: float = 0.002,
-        batch_size: int = 128,
+        batch_size: int = 64,
         device: Any = "cpu",
         random_state: Any = None,
         verbose: int = 0,

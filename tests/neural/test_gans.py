@@ -96,7 +96,8 @@ def test_unlabelled_rows_move_the_border_into_the_gap():
     X, y = make_moons(600, noise=0.06, random_state=0)
     few = np.where(np.arange(600) < 10, y, -1)
     settings = {"hidden_layer_sizes": (48, 48), "noise": 0.05, "n_steps": 700, "random_state": 0}
-    gan = SemiSupervisedGAN(**settings).fit(X, few)
+    settings |= {"n_latent": 16, "batch_size": 128}
+    gan = SemiSupervisedGAN(unlabeled_weight=1, **settings).fit(X, few)
     alone = SemiSupervisedGAN(unlabeled_weight=0, **settings).fit(X, few)
     assert gan.score(X, y) > alone.score(X, y) + 0.03
     assert gan.weights_["discriminator.output.bias"].shape == (3,)
