@@ -19,6 +19,8 @@ DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 DTYPES = ("float32", "float64", "float16", "bfloat16")
 # An image costs about as much as this many tokens.
 IMAGE_TOKENS = 256
+# A batch of any useful size ends at a row that is shorter than this share of its first.
+_ALIKE = 0.85
 
 
 @dataclass
@@ -38,8 +40,11 @@ class Runner:
     def batches(self, lengths: NDArray[Any]) -> Iterable[Rows]:
         """Group rows of like length, so that little is padding. The longest come first."""
         order, start, batches = np.argsort(-lengths, kind="stable"), 0, []
+        rising = -lengths[order].astype(float)
         while start < len(order):
             fitting = self.tokens_at_once // max(1, lengths[order[start]])
+            alike = rising.searchsorted(_ALIKE * rising[start], side="right") - start
+            fitting = min(fitting, max(alike, fitting // 8))
             size = max(1, fitting if self.batch_size == "auto" else int(self.batch_size))
             batches.append(order[start : start + size])
             start += size

@@ -67,13 +67,16 @@ class Features:
         return self.read([""] if self.takes_text else np.zeros((1, 32, 32)))[0]
 
 
-def run(module: Any, part: Part, runner: Runner, rows: Rows | None = None) -> NDArray[Any]:
+def run(
+    module: Any, part: Part, runner: Runner, rows: Rows | None = None, before_training: bool = False
+) -> NDArray[Any]:
     """Return what a module makes of each row, or of some."""
     import torch
 
     lengths = part.lengths if isinstance(part, Ragged) else np.full(len(part), IMAGE_TOKENS)
     rows, result = np.arange(len(lengths)) if rows is None else rows, None
-    with torch.no_grad():  # what a network caches in inference mode, it could not train with
+    # Inference mode is faster, but what a network caches there, it could not go on to train with.
+    with torch.no_grad() if before_training else torch.inference_mode():
         for batch in runner.batches(lengths[rows]):
             output = to_numpy(module(runner.tensor(gather(part, rows[batch]))))
             if result is None:

@@ -162,7 +162,9 @@ class FineTunedClassifier(PretrainedModel, NetworkClassifier):
 
         runner = self._runner()
         runner.dtype, runner.batch_size = torch.float32, "auto"
-        vectors = run(features.module.to(runner.device), parts[0], runner, sample.rows)
+        vectors = run(
+            features.module.to(runner.device), parts[0], runner, sample.rows, before_training=True
+        )
         weights = None if sample.weights is None else sample.weights / sample.weights.mean()
         centre = np.average(vectors, axis=0, weights=weights)
         scale = np.sqrt(np.average(((vectors - centre) ** 2).sum(axis=1), weights=weights))
