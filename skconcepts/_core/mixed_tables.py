@@ -179,7 +179,7 @@ def _cell_type(column: Column) -> str:
     if isinstance(cell, dt.datetime):
         return "instant" if cell.tzinfo else "datetime"
     kinds = {"bool": bool | np.bool_, "float": float, "decimal": Decimal, "date": dt.date}
-    return next((kind for kind, cls in kinds.items() if isinstance(cell, cls)), "other")  # type: ignore[arg-type]
+    return next((kind for kind, cls in kinds.items() if isinstance(cell, cls)), "other")
 
 
 def _decode(spec: Spec, numbers: Floats, as_objects: bool) -> tuple[NDArray[Any], Codes]:
@@ -190,6 +190,7 @@ def _decode(spec: Spec, numbers: Floats, as_objects: bool) -> tuple[NDArray[Any]
         rows = np.where(missing, -1, numbers.astype(np.intp))
         return _as_cells(spec["levels"], spec["cell"]), rows
     numbers = numbers.clip(float(spec["low"]), float(spec["high"]))
+    values: NDArray[Any]
     if "step" in spec:
         steps = np.minimum(numbers.round(), _LARGEST_STEP_COUNT).astype(np.uint64)
         steps = np.minimum(steps, np.uint64(spec["high"]))
@@ -287,7 +288,7 @@ def _describe_narwhals(dtype: Any) -> Spec:
 def _to_narwhals(values: NDArray[Any], rows: Codes, description: Spec, backend: Any) -> Any:
     # narwhals has no type for a column of nulls.
     unknown = description["name"] == "Unknown"
-    dtype = None if unknown else getattr(nw, description["name"])(**description["options"])
+    dtype: Any = None if unknown else getattr(nw, description["name"])(**description["options"])
     if values.dtype.kind == "O":
         series = nw.new_series("", [*values, None], dtype, backend=backend)
         return series[np.where(rows < 0, len(values), rows)]

@@ -22,6 +22,7 @@ class AdversarialModel(NeuralModel):
 
     n_steps: int
     n_latent: int
+    batch_size: int
     hidden_layer_sizes: Any
 
     def _check_networks(self) -> list[int]:

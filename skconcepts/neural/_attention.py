@@ -52,6 +52,9 @@ class AttentionClassifier(NetworkClassifier):
         The sorted tokens. Their vectors are ``weights_["embedding.weight"][1:]``.
     analyzer_ : str or None
         How strings are cut; None if X held sequences.
+    sequence_length_ : int or None
+        The length of the fitted sequences, if they all had one. A table of another width is then
+        refused, as it is after fitting a table.
 
     References
     ----------
@@ -119,6 +122,8 @@ class AttentionClassifier(NetworkClassifier):
         self._check_parameters()
         symbols = self._check_lengths(read_symbols(self, X, self.analyzer, reset=True))
         self.analyzer_ = self.analyzer if symbols.is_text else None
+        lengths = np.unique(symbols.codes.lengths)
+        self.sequence_length_ = int(lengths[0]) if len(lengths) == 1 else None
         weights = check_weights(sample_weight, symbols.codes.n_rows)
         self.classes_, labels = read_labels(y, symbols.codes.n_rows, weights)
         self.vocabulary_ = self._learn_vocabulary(symbols, weights)
@@ -201,6 +206,15 @@ class AttentionClassifier(NetworkClassifier):
             raise ValueError(
                 f"X holds {kinds[symbols.is_text]}, and held {kinds[not symbols.is_text]} at fit. "
                 "Pass the same kind; one sequence is [sequence]."
+            )
+        width, shape = (
+            getattr(self, "n_features_in_", self.sequence_length_),
+            getattr(X, "shape", ()),
+        )
+        if width and shape[1:] not in ((), (1,), (width,)):
+            raise ValueError(
+                f"X is a table of shape {shape}, and every fitted sequence had {width} steps. Each "
+                "row must be a sequence; if those are of another length, pass them as a list."
             )
         return self._check_lengths(symbols)
 

@@ -1,6 +1,7 @@
 """A transformer encoder. Importing this module imports torch."""
 
 import math
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -29,7 +30,10 @@ class Block(nn.Module):
         self.expand, self.contract = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
 
     def forward(self, x: Tensor, present: Tensor) -> Tensor:
-        heard = functional.scaled_dot_product_attention(*self._heads(x), present[:, None, None])
+        queries, keys, values = self._heads(x)
+        heard = functional.scaled_dot_product_attention(
+            queries, keys, values, present[:, None, None]
+        )
         x = x + self.dropout(self.mix(heard.transpose(1, 2).flatten(2)))
         return x + self.dropout(self.contract(self.expand(self.dense_norm(x)).relu()))
 
@@ -76,7 +80,7 @@ class Transformer(Classifier):
         """Return the weights as (row, layer, head, from, to)."""
         (x, present), weights = self._embed(ids), []
         for block in self.blocks:
-            weights.append(block.weights(x, present))
+            weights.append(cast(Block, block).weights(x, present))
             x = block(x, present)
         return torch.stack(weights, dim=1)
 

@@ -121,7 +121,7 @@ class NeuralModel(Estimator):
         find_device(self.device)
         rng = make_rng(self.random_state)
         # A fit that fails half way must not leave old weights beside new classes and scales.
-        vars(self).pop("weights_", None)
+        self.__dict__.pop("weights_", None)
         self._forget_derived()
         return rng
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,7 @@ from skconcepts.neural._layers import Classifier, Dropout, dense_layers
 
 # A side this short is pooled no further.
 _SHORTEST_SIDE = 4
-POOLS = {
+POOLS: dict[str, tuple[Callable[..., Tensor], ...]] = {
     "max": (functional.max_pool1d, functional.max_pool2d),
     "average": (functional.avg_pool1d, functional.avg_pool2d),
 }

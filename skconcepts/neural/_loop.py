@@ -138,7 +138,8 @@ def train(
     """
     state = _moving_parts(network)
     mean = _RunningMean(state if average else [])
-    curves, norms = defaultdict(list), defaultdict(list)
+    curves: dict[str, list[float]] = defaultdict(list)
+    norms: dict[str, list[float]] = defaultdict(list)
     best, best_epoch, lowest, last_gain, epoch = [], 0, math.inf, 0, 0
     epochs: Any = track(range(1, max_epochs + 1), verbose, "Training")
     for epoch in epochs:

@@ -21,7 +21,7 @@ def as_arrays(X: Any) -> Any:
     """Stack a list or column of equal arrays. Unequal ones become a list; a table is left alone."""
     if hasattr(X, "__array__") and not hasattr(X, "shape"):
         X = np.asarray(X)
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     if shape[1:] == (1,) and shape[0] and not sparse.issparse(X):
         column = np.asarray(X)[:, 0]
         X = column if isinstance(column[0], list | np.ndarray) else X
