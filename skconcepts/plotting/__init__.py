@@ -8,6 +8,12 @@ from skconcepts.plotting._fairness import FairnessTradeoffDisplay
 from skconcepts.plotting._inspection import AttributionDisplay, AttributionSummaryDisplay
 from skconcepts.plotting._levels import LevelEffectDisplay
 from skconcepts.plotting._matches import MatchScoreDisplay
+from skconcepts.plotting._neural import (
+    AttentionDisplay,
+    GeneratedImagesDisplay,
+    GradientNormDisplay,
+    LossCurveDisplay,
+)
 from skconcepts.plotting._reinforcement import PolicyDisplay, ReturnCurveDisplay
 from skconcepts.plotting._roc import RocIntervalDisplay
 from skconcepts.plotting._search import BinLoadDisplay, SearchProgressDisplay, TourDisplay
@@ -28,7 +34,13 @@ __all__ = [
     "DendrogramDisplay",
     "EntityDisplay",
     "FairnessTradeoffDisplay",
+    "AttentionDisplay",
+    "BoxIoUDisplay",
+    "DecodedStatesDisplay",
+    "GeneratedImagesDisplay",
+    "GradientNormDisplay",
     "LevelEffectDisplay",
+    "LossCurveDisplay",
     "MatchScoreDisplay",
     "PolicyDisplay",
     "ReturnCurveDisplay",
