@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline
 
@@ -61,6 +62,14 @@ class Scenario:
             Pipeline(steps), grid, scoring=scoring, cv=3, n_jobs=n_jobs, error_score="raise"
         )
         return search.fit(self.X, self.y).cv_results_["mean_test_score"]
+
+
+def answers(fitted, X, attribute):
+    """Everything that a fitted estimator, other than a scorer, says about some rows."""
+    results = {name: getattr(fitted, name)(X) for name in METHODS if hasattr(fitted, name)}
+    if not results and hasattr(fitted, "sample"):  # as text, so that missing values are equal
+        return {"sample": np.asarray(fitted.sample(50, random_state=0)).astype(str)}
+    return results or {attribute: getattr(fitted, attribute)}
 
 
 def all_scenarios():

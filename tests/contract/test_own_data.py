@@ -17,7 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from skconcepts._core.columns import count_rows, take_rows
 from tests.comparing import assert_same
-from tests.contract.scenario import METHODS, all_scenarios
+from tests.contract.scenario import METHODS, all_scenarios, answers
 
 SCENARIOS = all_scenarios()
 
@@ -45,10 +45,7 @@ def outputs(scenario, fitted, X=None):
     X = scenario.X if X is None else X
     if scenario.is_scorer:
         return {"score": fitted(clone(scenario.model).fit(scenario.X, scenario.y), X, scenario.y)}
-    results = {name: getattr(fitted, name)(X) for name in METHODS if hasattr(fitted, name)}
-    if not results and hasattr(fitted, "sample"):  # as text, so that missing values are equal
-        return {"sample": np.asarray(fitted.sample(50, random_state=0)).astype(str)}
-    return results or {scenario.result: getattr(fitted, scenario.result)}
+    return answers(fitted, X, scenario.result)
 
 
 def read_only(data):

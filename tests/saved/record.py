@@ -10,7 +10,7 @@ from pathlib import Path
 from sklearn.base import clone
 
 from skconcepts import __version__
-from tests.contract.scenario import METHODS, all_scenarios
+from tests.contract.scenario import all_scenarios, answers
 
 FOLDER = Path(__file__).parent
 
@@ -19,8 +19,7 @@ def results_of(saved):
     estimator, X = saved["estimator"], saved["X"]
     if "model" in saved:
         return {"score": estimator(saved["model"], X, saved["y"])}
-    results = {name: getattr(estimator, name)(X) for name in METHODS if hasattr(estimator, name)}
-    return results or {"labels_": estimator.labels_}
+    return answers(estimator, X, saved.get("attribute", "labels_"))
 
 
 def record(scenario):
@@ -30,7 +29,15 @@ def record(scenario):
         saved = {"estimator": scenario.estimator, "model": model, "X": X, "y": y}
     else:
         saved = {"estimator": clone(scenario.estimator).fit(X, y), "X": X[:20]}
-    return saved | {"results": results_of(saved)}
+        saved["attribute"] = scenario.result
+    saved["results"] = results_of(saved)
+    # Where the files lay is no part of the model.
+    estimator = saved["estimator"]
+    if hasattr(estimator, "source_"):
+        estimator.model = estimator.source_["model"] = "tiny model"
+    elif hasattr(estimator, "path"):
+        estimator.path = Path(estimator.path).name
+    return saved
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import pytest
 
 from skconcepts import __version__, all_estimators
 from tests.comparing import assert_same
+from tests.neural.pretrained_scenarios import write_tiny_model
 from tests.saved.record import FOLDER, results_of
 
 INSTALLED = dict(all_estimators())
@@ -38,8 +39,10 @@ def test_no_saved_class_has_gone(monkeypatch):
     [path for path in FILES if class_name(path) in INSTALLED],
     ids=lambda path: f"{path.parent.name}-{path.name}",
 )
-def test_a_saved_model_gives_its_results(path):
+def test_a_saved_model_gives_its_results(path, tmp_path):
     saved = load(path)
+    if hasattr(saved["estimator"], "source_"):
+        saved["estimator"].set_params(model=write_tiny_model(tmp_path))
     assert type(saved["estimator"]) is INSTALLED[class_name(path)]
     assert_same(results_of(saved), saved["results"], tolerance=1e-4)
 
