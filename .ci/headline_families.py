@@ -38,6 +38,4 @@ log = {
 }
 assert QLearningAgent().fit([["s"], ["s"]], log).predict([["s"]]).tolist() == ["b"]
 
-print(
-    f"skconcepts {skconcepts.__version__} works, with {len(skconcepts.all_estimators())} estimators."
-)
+print(f"Works, with {len(skconcepts.all_estimators())} estimators.")

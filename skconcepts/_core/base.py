@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, ClassVar, TypeVar
 
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 FORMAT_VERSION = 1
 
@@ -27,6 +28,11 @@ class Estimator(BaseEstimator):
     # The modules of an extra without which it cannot be fitted.
     _needs: ClassVar[tuple[str, ...]] = ()
     _derived: dict[Hashable, Any]
+
+    def _check_fitted(self) -> None:
+        """For a class with ``__sklearn_is_fitted__``: scikit-learn's check outlasts one row."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
 
     def _obstacle(self) -> str | None:
         """Say why a counting or stateless estimator cannot take its rows in parts, if it cannot."""

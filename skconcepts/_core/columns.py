@@ -15,6 +15,7 @@ from scipy import sparse
 
 # A NumPy array or a pandas ExtensionArray (which has no type information to name here).
 Column: TypeAlias = Any
+Floats = NDArray[np.float64]
 
 # Below this many rows, setting up a vectorised path costs more than it saves.
 FEW_ROWS = 48

@@ -58,6 +58,11 @@ class Vocabulary:
         self.kinds = kinds_of(levels)
         self.levels = levels
 
+    @classmethod
+    def of_fitted(cls, values: NDArray[Any], name: str) -> "Vocabulary":
+        """Start from a fitted attribute, whose levels may have been given a NumPy type."""
+        return cls(as_levels(values.astype(object), name), name)
+
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
         return dict(zip(self.levels.tolist(), range(len(self.levels)), strict=True))

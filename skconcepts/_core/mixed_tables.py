@@ -22,11 +22,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import Column, as_column, object_array
+from skconcepts._core.columns import Column, Floats, as_column, object_array
 from skconcepts._core.levels import Codes, Levels, Vocabulary, factorize, level_order
 from skconcepts._core.tables import column_label, column_names, column_position, read_table
 
-Floats = NDArray[np.float64]
 Spec = dict[str, Any]
 
 _MAX_DECIMALS = 8

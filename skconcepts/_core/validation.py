@@ -87,6 +87,12 @@ def check_weights(
     return weights
 
 
+def weights_or_ones(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
+    """Like ``check_weights``, with ones where there are none."""
+    weights = check_weights(sample_weight, n_rows)
+    return np.ones(n_rows) if weights is None else weights
+
+
 def check_dense_size(n_rows: int, n_columns: int, way_out: str) -> None:
     """Refuse a dense result past the documented limit, before it is allocated."""
     if n_rows * n_columns > MAX_DENSE_CELLS:

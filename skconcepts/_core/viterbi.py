@@ -6,6 +6,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts._core.lanes import (
     LANES,
@@ -20,8 +21,6 @@ from skconcepts._core.lanes import (
     where_less,
 )
 from skconcepts._core.ragged import Ragged
-
-Floats = NDArray[np.float64]
 
 
 def viterbi(

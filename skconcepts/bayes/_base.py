@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import as_numbers, split_columns
+from skconcepts._core.columns import Floats, as_numbers, split_columns
 from skconcepts._core.tables import check_columns, column_label, input_names
 from skconcepts._core.targets import as_target
 from skconcepts._core.validation import (
@@ -21,7 +21,6 @@ from skconcepts._core.validation import (
     check_weights,
 )
 from skconcepts.bayes._design import Design, row_blocks
-from skconcepts.bayes._diagnostics import Floats
 from skconcepts.bayes._posterior import Posterior, check_chains
 
 MAX_COEFFICIENTS = 5000

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.progress import check_verbose
 from skconcepts._core.targets import encode_classes
 from skconcepts._core.validation import check_dense_size, check_number, make_rng
 from skconcepts.bayes._base import LinearPosterior
 from skconcepts.bayes._design import Design
-from skconcepts.bayes._diagnostics import Floats
 from skconcepts.bayes._hamiltonian import sample_hamiltonian
 from skconcepts.bayes._logistic import LogisticModel
 from skconcepts.bayes._posterior import Posterior, central_interval, warn_unless_mixed

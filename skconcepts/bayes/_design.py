@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.tables import column_position
-from skconcepts.bayes._diagnostics import Floats
 
 _CELLS_AT_ONCE = 2**17
 

@@ -5,15 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 from scipy.special import ndtri
 from sklearn.exceptions import UndefinedMetricWarning
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.validation import check_option
-
-Floats = NDArray[np.float64]
 
 # Each half of a chain needs a few lags of autocorrelation.
 MIN_DRAWS = 8

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.progress import track
-from skconcepts.bayes._diagnostics import Floats
 from skconcepts.bayes._logistic import LogisticModel
 
 _WINDOW = 25

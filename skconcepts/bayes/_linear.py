@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from skconcepts._core.columns import Floats
 from skconcepts.bayes._design import row_blocks
-from skconcepts.bayes._diagnostics import Floats
 
 _GRID_CELLS = 1024
 # Noise levels that are this many nats less probable than the best are never proposed.

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
+from skconcepts._core.columns import Floats
 from skconcepts.bayes._design import Design, Prior, row_blocks
-from skconcepts.bayes._diagnostics import Floats
 
 _MAX_NEWTON_STEPS = 100
 

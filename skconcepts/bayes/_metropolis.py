@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.progress import check_verbose, track
 from skconcepts._core.validation import check_dense_size, check_flag, check_number, make_rng
-from skconcepts.bayes._diagnostics import Floats
 from skconcepts.bayes._posterior import Posterior, check_chains, read_names, warn_unless_mixed
 
 _WINDOW = 25

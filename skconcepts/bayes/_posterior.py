@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.validation import check_dense_size, check_number
 from skconcepts.bayes._diagnostics import (
     MIN_DRAWS,
-    Floats,
     diagnose,
     effective_sample_size,
     read_draws,

@@ -6,11 +6,10 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 from sklearn.base import RegressorMixin
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.validation import check_dense_size, check_number, check_option, make_rng
 from skconcepts.bayes._base import LinearPosterior
 from skconcepts.bayes._design import Design
-from skconcepts.bayes._diagnostics import Floats
 from skconcepts.bayes._linear import LinearModel
 from skconcepts.bayes._posterior import Posterior, central_interval, warn_unless_mixed
 

@@ -4,18 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 
 from skconcepts._core.base import Estimator
+from skconcepts._core.columns import Floats
 from skconcepts._core.distances import distance_matrix, find_asymmetry, read_points, tag_metric
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import check_verbose, track
 from skconcepts._core.validation import check_number
 from skconcepts.cluster._splinter import divide
-
-Floats = NDArray[np.float64]
 
 
 class DivisiveClustering(ClusterMixin, Estimator):

@@ -22,8 +22,8 @@ from skconcepts.embedding._corpus import Corpus, gather
 from skconcepts.embedding._input import Source, open_source
 from skconcepts.embedding._pooling import (
     WEIGHTINGS,
-    Floats,
     Lookup,
+    Singles,
     first_component,
     remove_component,
     weigh_words,
@@ -50,13 +50,13 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, WordQueries, 
         self._fit(X)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+    def fit_transform(self, X: Any, y: Any = None) -> Singles:
         """Fit, and return the vectors of the same documents, reading X only once."""
         corpus = self._fit(X)
         self._check_size(corpus.documents.n_rows)
         return np.concatenate(list(self._pool_corpus(corpus)))
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> Singles:
         """Return a float32 vector for each document: zeros, if none of its words has one."""
         check_is_fitted(self, "vectors_")
         blocks, n_rows = [], 0
@@ -106,7 +106,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, WordQueries, 
         n_words = len(self.vocabulary_)
         positions = self._find(corpus.levels) if self.weighting != "mean" else np.zeros(0, np.intp)
         self.word_weights_ = weigh_words(self.weighting, corpus, positions, n_words)
-        self.common_component_: Floats | None = None
+        self.common_component_: Singles | None = None
         if self.weighting == "sif":
             self.common_component_ = np.zeros(self._n_features_out, np.float32)
             self.common_component_ = first_component(self._pool_corpus(corpus))
@@ -119,12 +119,12 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, WordQueries, 
         positions = self._find(levels)
         return Lookup(*self._locate(levels, positions), self.word_weights_.take(positions))
 
-    def _pool(self, lookup: Lookup, documents: Ragged) -> Floats:
+    def _pool(self, lookup: Lookup, documents: Ragged) -> Singles:
         if self.common_component_ is None:
             return lookup.pool(documents, by_length=False)
         return remove_component(lookup.pool(documents, by_length=True), self.common_component_)
 
-    def _pool_corpus(self, corpus: Corpus) -> Iterator[Floats]:
+    def _pool_corpus(self, corpus: Corpus) -> Iterator[Singles]:
         lookup = self._look_up(corpus.levels)
         return (self._pool(lookup, block) for block in corpus.blocks())
 
@@ -147,7 +147,7 @@ class TrainedEmbedding(Embedding):
     @abstractmethod
     def _train(
         self, corpus: Corpus, chosen: Codes, n_epochs: int, rng: np.random.Generator
-    ) -> Floats:
+    ) -> Singles:
         """Return the vectors of the chosen levels of the corpus."""
 
     def _check_parameters(self) -> None:

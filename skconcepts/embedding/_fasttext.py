@@ -10,7 +10,7 @@ from skconcepts._core.ragged import Ragged
 from skconcepts._core.tokens import TokenRule, hash_tokens
 from skconcepts._core.validation import check_dense_size, check_number
 from skconcepts.embedding._corpus import Corpus
-from skconcepts.embedding._pooling import Floats, Lookup
+from skconcepts.embedding._pooling import Lookup, Singles
 from skconcepts.embedding._word2vec import PredictiveEmbedding
 
 
@@ -108,7 +108,7 @@ class FastText(PredictiveEmbedding):
 
     def _train(
         self, corpus: Corpus, chosen: Codes, n_epochs: int, rng: np.random.Generator
-    ) -> Floats:
+    ) -> Singles:
         n_words, ngrams = len(chosen), self._hash_ngrams(corpus.levels[chosen])
         codes, hashes = pd.factorize(ngrams.values)
         uses = np.bincount(codes, corpus.counts[chosen].repeat(ngrams.lengths))
@@ -126,7 +126,7 @@ class FastText(PredictiveEmbedding):
         self.ngram_hashes_, self.ngram_vectors_ = hashes[kept[order]], table[n_words + order]
         return _means(np.ascontiguousarray(table), np.arange(len(table)), parts)
 
-    def _locate(self, levels: Levels, positions: Codes) -> tuple[Floats, Codes]:
+    def _locate(self, levels: Levels, positions: Codes) -> tuple[Singles, Codes]:
         unseen = (positions < 0).nonzero()[0]
         if not len(unseen) or not len(self.ngram_hashes_):
             return self.vectors_, positions
@@ -138,6 +138,6 @@ class FastText(PredictiveEmbedding):
         return table, np.where(table.any(axis=1), np.arange(len(table)), -1)
 
 
-def _means(table: Floats, rows: Codes, words: Ragged) -> Floats:
+def _means(table: Singles, rows: Codes, words: Ragged) -> Singles:
     """Average ``table[rows[part]]`` over the parts of each word, passing over rows of -1."""
     return Lookup(table, rows, np.ones(len(rows), np.float32)).pool(words, by_length=True)

@@ -26,10 +26,10 @@ from numpy.typing import NDArray
 
 from skconcepts._core.progress import track
 from skconcepts._core.validation import check_option
+from skconcepts.embedding._pooling import Singles
 
-Floats = NDArray[np.float32]
 # Words with their vectors.
-Block = tuple[list[str], Floats]
+Block = tuple[list[str], Singles]
 
 FORMATS = ("auto", "word2vec", "word2vec_binary", "glove")
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -150,7 +150,7 @@ class VectorReader:
         parsed = [self._parse_line(f"line {number}", line, width) for number, line in lines]
         return [word for word, _ in parsed], np.array([vector for _, vector in parsed])
 
-    def _parse_line(self, place: str, line: bytes, width: int) -> tuple[str, Floats]:
+    def _parse_line(self, place: str, line: bytes, width: int) -> tuple[str, Singles]:
         word, *cells = line.strip().rsplit(None, width)
         if len(cells) < width or any(map(_is_number, word.split()[1:])):
             found = len(line.split()) - 1
@@ -223,7 +223,7 @@ def _is_binary(records: bytes, width: int) -> bool:
     return bool(_CONTROL.search(after_word[:1024])) or not first_line[: 4 * width].isascii()
 
 
-def write_vectors(path: Any, words: NDArray[Any], vectors: Floats, format: str) -> None:
+def write_vectors(path: Any, words: NDArray[Any], vectors: Singles, format: str) -> None:
     """Write to a new file beside ``path``, which then takes its place."""
     check_option("format", format, FORMATS)
     path = as_path(path)
@@ -264,7 +264,7 @@ def _spell(words: NDArray[Any]) -> list[bytes]:
     return [word.encode() for word in spellings]
 
 
-def _records(words: list[bytes], vectors: Floats, format: str) -> bytes:
+def _records(words: list[bytes], vectors: Singles, format: str) -> bytes:
     if format == "word2vec_binary":
         rows = zip(words, vectors.astype("<f4"), strict=True)
         return b"".join([b"%s %s\n" % (word, row.tobytes()) for word, row in rows])

@@ -15,7 +15,7 @@ from skconcepts._core.validation import check_flag, check_number
 from skconcepts.embedding._base import TrainedEmbedding
 from skconcepts.embedding._cooccurrence import count_cooccurrences
 from skconcepts.embedding._corpus import Corpus
-from skconcepts.embedding._pooling import Floats
+from skconcepts.embedding._pooling import Singles
 from skconcepts.embedding._rows import Rows, dot, make_rows, mix, prefetch, random_rows
 
 Array = NDArray[Any]
@@ -123,7 +123,7 @@ class GloVe(TrainedEmbedding):
 
     def _train(
         self, corpus: Corpus, chosen: Codes, n_epochs: int, rng: np.random.Generator
-    ) -> Floats:
+    ) -> Singles:
         n_words, n_components = len(chosen), int(self.n_components)
         pairs = self._shuffled_pairs(corpus, chosen, rng)
         n_pairs = len(pairs[0])
@@ -169,7 +169,7 @@ class GloVe(TrainedEmbedding):
         return table[:, 0].copy(), table[:, 1].copy(), np.log(counts), weights
 
 
-def _whiten(vectors: Floats, counts: Array) -> Floats:
+def _whiten(vectors: Singles, counts: Array) -> Singles:
     """Centre on the mean token, and cut each variance above the average to its root, in that unit.
 
     Weaker directions are left alone, since in a small corpus they are noise.

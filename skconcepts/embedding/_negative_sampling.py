@@ -24,7 +24,7 @@ _LAST_RATE = 0.004  # of the first
 # Words up to this count are never thinned, or a small corpus would lose most of itself.
 _NEVER_THINNED = 100
 _RUN_LENGTH, _TASK_LENGTH = 2**10, 2**15
-# Floats that one task may touch, which takes a fraction of a second.
+# Singles that one task may touch, which takes a fraction of a second.
 _TASK_WORK = 2**30
 _AHEAD = 2  # words between fetching a row and using it
 _LEAD = 8  # the same for an input, which is first used as the far end of a window

@@ -10,7 +10,7 @@ from scipy import linalg, sparse
 from skconcepts._core.ragged import Ragged
 from skconcepts.embedding._corpus import Corpus
 
-Floats = NDArray[np.float32]
+Singles = NDArray[np.float32]
 
 WEIGHTINGS = ("mean", "tfidf", "sif")
 _SIF_SMOOTHING = 1e-3
@@ -21,11 +21,11 @@ _LONGEST_SUM = 2**12
 class Lookup(NamedTuple):
     """Token ``i`` has the vector ``table[rows[i]]``, or none if that row is -1."""
 
-    table: Floats
+    table: Singles
     rows: NDArray[np.intp]
-    weights: Floats
+    weights: Singles
 
-    def pool(self, documents: Ragged, *, by_length: bool) -> Floats:
+    def pool(self, documents: Ragged, *, by_length: bool) -> Singles:
         """Sum weighted vectors, and divide by their weights, or by their number (``by_length``)."""
         rows = np.append(self.rows, -1).take(documents.values)  # a break has no vector
         known = (rows >= 0).nonzero()[0]
@@ -46,7 +46,7 @@ class Lookup(NamedTuple):
         return sums.astype(np.float32, copy=False)
 
 
-def weigh_words(weighting: str, corpus: Corpus, positions: NDArray[Any], n_words: int) -> Floats:
+def weigh_words(weighting: str, corpus: Corpus, positions: NDArray[Any], n_words: int) -> Singles:
     """Return each word's weight, and last that of a word that the corpus does not hold.
 
     ``positions`` gives the word that each level of the corpus is, or -1.
@@ -69,13 +69,13 @@ def weigh_words(weighting: str, corpus: Corpus, positions: NDArray[Any], n_words
     return (np.log((1 + corpus.documents.n_rows) / (1 + in_documents)) + 1).astype(np.float32)
 
 
-def first_component(blocks: Iterable[Floats]) -> Floats:
+def first_component(blocks: Iterable[Singles]) -> Singles:
     """Return the first right singular vector of the stacked blocks, or zeros if all are zero."""
     gram: Any = sum(block.T.astype(np.float64) @ block for block in blocks)
     value, vector = linalg.eigh(gram, subset_by_index=[len(gram) - 1] * 2)
     return (vector[:, 0] * (value[0] > 0)).astype(np.float32)
 
 
-def remove_component(vectors: Floats, component: Floats) -> Floats:
+def remove_component(vectors: Singles, component: Singles) -> Singles:
     """Project rows off a unit vector. BLAS would round a row differently in different batches."""
     return vectors - (vectors * component).sum(axis=1, keepdims=True) * component

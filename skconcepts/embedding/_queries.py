@@ -15,7 +15,7 @@ from skconcepts._core.columns import as_numbers, object_array, split_columns
 from skconcepts._core.levels import Codes, Levels, Vocabulary, as_levels
 from skconcepts._core.validation import check_length, check_number
 from skconcepts.embedding._formats import write_vectors
-from skconcepts.embedding._pooling import Floats
+from skconcepts.embedding._pooling import Singles
 
 _SCORES_AT_ONCE = 2**22
 
@@ -25,9 +25,9 @@ class WordQueries(Estimator):
 
     lowercase: bool
     vocabulary_: Levels
-    vectors_: Floats
+    vectors_: Singles
 
-    def word_vectors(self, words: Any) -> Floats:
+    def word_vectors(self, words: Any) -> Singles:
         """Return one word's vector, or for a list of words a matrix of them.
 
         A word that has no vector raises ``KeyError``; ``has_vector`` tells beforehand.
@@ -143,15 +143,15 @@ class WordQueries(Estimator):
         words = map(_fold, self.vocabulary_[::-1].tolist())
         return dict(zip(words, range(len(self.vocabulary_) - 1, -1, -1), strict=True))
 
-    def _locate(self, levels: Levels, positions: Codes) -> tuple[Floats, Codes]:
+    def _locate(self, levels: Levels, positions: Codes) -> tuple[Singles, Codes]:
         """Return a table of vectors, and each word's row in it or -1."""
         return self.vectors_, positions
 
-    def _query(self, words: Levels) -> tuple[Floats, Codes]:
+    def _query(self, words: Levels) -> tuple[Singles, Codes]:
         check_is_fitted(self, "vectors_")
         return self._locate(words, self._find(words))
 
-    def _require(self, words: Levels) -> Floats:
+    def _require(self, words: Levels) -> Singles:
         table, rows = self._query(words)
         if len(unknown := words[rows < 0]):
             raise KeyError(
@@ -160,10 +160,10 @@ class WordQueries(Estimator):
             )
         return table[rows]
 
-    def _inverse_norms(self) -> Floats:
+    def _inverse_norms(self) -> Singles:
         return self._derive("inverse norms", lambda: _inverse_norms(self.vectors_))
 
-    def _nearest(self, vector: Floats, n_words: int, excluded: Codes) -> list[tuple[Any, float]]:
+    def _nearest(self, vector: Singles, n_words: int, excluded: Codes) -> list[tuple[Any, float]]:
         check_number("n_words", n_words, at_least=1, integer=True)
         if not vector.any():
             raise ValueError("The vector to match is zero, so no word is nearer than another.")
@@ -198,13 +198,13 @@ def _columns(table: Any, name: str, width: int) -> list[Levels]:
     return [_as_words(column) for column in columns]
 
 
-def _inverse_norms(vectors: Floats) -> NDArray[np.float32]:
+def _inverse_norms(vectors: Singles) -> NDArray[np.float32]:
     norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     norms[norms == 0] = 1
     return np.reciprocal(norms)
 
 
-def _unit(vectors: Floats) -> Floats:
+def _unit(vectors: Singles) -> Singles:
     return vectors * _inverse_norms(vectors)[:, None]
 
 

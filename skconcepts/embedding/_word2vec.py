@@ -12,7 +12,7 @@ from skconcepts._core.validation import check_number, check_option
 from skconcepts.embedding._base import TrainedEmbedding
 from skconcepts.embedding._corpus import Corpus
 from skconcepts.embedding._negative_sampling import Trainer
-from skconcepts.embedding._pooling import Floats
+from skconcepts.embedding._pooling import Singles
 from skconcepts.embedding._rows import Rows, random_rows
 
 
@@ -176,5 +176,5 @@ class Word2Vec(PredictiveEmbedding):
 
     def _train(
         self, corpus: Corpus, chosen: Codes, n_epochs: int, rng: np.random.Generator
-    ) -> Floats:
+    ) -> Singles:
         return self._descend(corpus, chosen, n_epochs, rng).copy()

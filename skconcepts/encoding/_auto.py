@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Vocabulary
 from skconcepts._core.tables import column_label, column_position, input_names, read_table
 from skconcepts._core.validation import (
@@ -23,7 +24,7 @@ from skconcepts._core.validation import (
 )
 from skconcepts.encoding._cross_fitting import check_cv
 from skconcepts.encoding._hashing import HashingEncoder
-from skconcepts.encoding._means import TARGET_TYPES, Floats
+from skconcepts.encoding._means import TARGET_TYPES
 from skconcepts.encoding._planning import ENCODINGS, Part, Planner, Reading, read_parts
 from skconcepts.encoding._target import TargetEncoder
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
-from skconcepts.encoding._means import Floats
 from skconcepts.encoding._trial import Trial
 
 _ID_WORDS = {"id", "ids", "code", "key", "zip", "zipcode", "postcode", "sku", "uid", "uuid"}

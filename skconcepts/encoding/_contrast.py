@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import Column
+from skconcepts._core.columns import Column, Floats
 from skconcepts._core.levels import (
     Codes,
     Levels,
@@ -21,7 +21,6 @@ from skconcepts._core.levels import (
 )
 from skconcepts._core.tables import column_label, input_names, read_table
 from skconcepts._core.validation import check_dense_size, check_option
-from skconcepts.encoding._means import Floats
 
 # The class in category_encoders that has each matrix, and the most levels that it is fit for.
 _CONTRASTS = {

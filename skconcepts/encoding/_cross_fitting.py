@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import LeaveOneOut
 
-from skconcepts._core.columns import as_column
+from skconcepts._core.columns import Floats, as_column
 from skconcepts._core.levels import Codes, factorize
 from skconcepts._core.validation import check_length, check_number
-from skconcepts.encoding._means import Floats, Moments, Tally, Target, blocks, pair_codes
+from skconcepts.encoding._means import Moments, Tally, Target, blocks, pair_codes
 
 # Chooses a column's smoothing.
 Smoother = Callable[[Moments], float]

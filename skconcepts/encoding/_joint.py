@@ -7,9 +7,10 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.exceptions import ConvergenceWarning
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
 from skconcepts.encoding._cross_fitting import Folds, Smoother, Splits
-from skconcepts.encoding._means import Floats, Target
+from skconcepts.encoding._means import Target
 
 _TOLERANCE = 1e-3
 _MAX_ITERATIONS = 500

@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.levels import Codes
 from skconcepts._core.targets import as_target, encode_classes, holds_classes
 from skconcepts._core.validation import check_length, check_weights
-
-Floats = NDArray[np.float64]
 
 TARGET_TYPES = ("auto", "binary", "multiclass", "continuous")
 TOO_WIDE = "If y is a measurement, pass target_type='continuous'; else encode fewer columns."

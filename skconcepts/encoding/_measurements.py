@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from skconcepts._core.columns import Column
+from skconcepts._core.columns import Column, Floats
 from skconcepts._core.levels import Levels, as_levels, group_rows, kinds_of
-from skconcepts.encoding._means import Floats
 
 # No leading zero or plus sign: those mark postcodes and telephone numbers.
 _NUMERAL = re.compile(r"\s*-?(0|[1-9]\d*|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?\s*", re.ASCII)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 import pandas as pd
 
-from skconcepts._core.columns import Column, count_rows
+from skconcepts._core.columns import Column, Floats, count_rows
 from skconcepts._core.levels import (
     Codes,
     Levels,
@@ -24,7 +24,7 @@ from skconcepts._core.levels import (
 from skconcepts._core.tables import column_label, input_names
 from skconcepts.encoding._choices import bin_codes, bin_edges, is_named_as_id, judge_integers
 from skconcepts.encoding._cross_fitting import plan_cross_fitting
-from skconcepts.encoding._means import Floats, read_target
+from skconcepts.encoding._means import read_target
 from skconcepts.encoding._measurements import (
     are_numerals,
     date_formats,

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from skconcepts.encoding._means import Floats, Moments, sum_by
+from skconcepts._core.columns import Floats
+from skconcepts.encoding._means import Moments, sum_by
 
 # Levels must differ by this many standard errors before any of the difference is believed.
 _NOISE_FLOOR = 2.0

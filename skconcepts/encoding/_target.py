@@ -12,7 +12,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.columns import Column
+from skconcepts._core.columns import Column, Floats
 from skconcepts._core.counting import CrossFittingEstimator
 from skconcepts._core.levels import Codes, Vocabulary, factorize
 from skconcepts._core.tables import column_label, input_names, read_table
@@ -26,7 +26,7 @@ from skconcepts._core.validation import (
 from skconcepts.encoding._cross_fitting import OtherFolds, check_cv, plan_cross_fitting
 from skconcepts.encoding._interactions import Term, choose_interactions, combine, read_interactions
 from skconcepts.encoding._joint import add_effects, cross_fit_effects, fit_effects
-from skconcepts.encoding._means import TARGET_TYPES, TOO_WIDE, Floats, Moments, Tally, pair_codes
+from skconcepts.encoding._means import TARGET_TYPES, TOO_WIDE, Moments, Tally, pair_codes
 from skconcepts.encoding._smoothing import estimate_smoothing
 from skconcepts.encoding._totals import Tabulator, Totals, add_totals
 from skconcepts.encoding._trial import Trial

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.counting import split_like, unite_classes, unite_levels
 from skconcepts._core.levels import Codes
 from skconcepts._core.targets import MAX_INTEGER_CLASSES, are_class_sizes, as_target
@@ -15,7 +15,6 @@ from skconcepts._core.validation import check_dense_size, check_weights
 from skconcepts.encoding._interactions import Term, combine, separate
 from skconcepts.encoding._means import (
     TOO_WIDE,
-    Floats,
     Moments,
     Tally,
     check_binary,

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
 from skconcepts.encoding._cross_fitting import Folds, Splits
 from skconcepts.encoding._joint import cross_fit_effects
-from skconcepts.encoding._means import Floats
 from skconcepts.encoding._smoothing import estimate_smoothing
 
 _MAX_ROWS = 100_000

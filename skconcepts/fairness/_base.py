@@ -15,7 +15,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import count_rows, take_rows
+from skconcepts._core.columns import Floats, count_rows, take_rows
 from skconcepts._core.groups import group_keys, read_groups, select_groups
 from skconcepts._core.levels import Codes, Levels, level_order
 from skconcepts._core.tables import check_columns, column_names, forget_columns
@@ -25,9 +25,9 @@ from skconcepts._core.validation import (
     check_length,
     check_number,
     check_option,
-    check_weights,
+    weights_or_ones,
 )
-from skconcepts.fairness._problem import CONSTRAINTS, Floats, Problem
+from skconcepts.fairness._problem import CONSTRAINTS, Problem
 
 MAX_GROUPS = 1000
 # The least margin of a yes: any nearer to 0, and its probability would round to a half.
@@ -92,8 +92,7 @@ class FairClassifier(ClassifierMixin, Estimator):
         check_columns(self, X, reset=True)
         n_rows = count_rows(X)
         classes, labels = _read_labels(y, n_rows)
-        weights = check_weights(sample_weight, n_rows)
-        weights = np.ones(n_rows) if weights is None else weights
+        weights = weights_or_ones(sample_weight, n_rows)
         rows = weights.nonzero()[0]
         is_yes = labels[rows] == 1
         if is_yes.all() or not is_yes.any():

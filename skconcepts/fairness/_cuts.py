@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import isotonic_regression
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
-from skconcepts.fairness._problem import Floats, Problem, best_mixture
+from skconcepts.fairness._problem import Problem, best_mixture
 
 # Scores that differ by rounding alone are one score.
 _TIE = 1e-9

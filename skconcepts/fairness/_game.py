@@ -9,8 +9,9 @@ all that was learnt, so this takes far fewer fits than a gradient step for each.
 import numpy as np
 from scipy import sparse
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
-from skconcepts.fairness._problem import Floats, Problem, best_mixture, solve_program
+from skconcepts.fairness._problem import Problem, best_mixture, solve_program
 
 # A fitted model is tried at each of these thresholds on its log-odds, which costs no further fit.
 THRESHOLDS = np.array([0.0, -np.inf, np.inf, -1.0, -0.5, -0.25, -0.1, 0.1, 0.25, 0.5, 1.0])

@@ -9,12 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.groups import read_groups
 from skconcepts._core.levels import Codes, Levels, as_level, level_order
 from skconcepts._core.targets import as_target, encode_labels
 from skconcepts._core.validation import check_number, check_option, make_rng
-from skconcepts.fairness._problem import Floats
 
 _BLOCK_CELLS = 2**20
 _COLUMNS = ["in_count", "out_count", "in_spread", "out_spread", "ratio", "p_value"]

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.optimize import minimize
 
-from skconcepts.fairness._problem import Floats, Problem
+from skconcepts._core.columns import Floats
+from skconcepts.fairness._problem import Problem
 
 # The width of the sigmoid that stands in for a step, in log-odds.
 # A wide one moves all margins, not just those near 0, and ends more accurate.

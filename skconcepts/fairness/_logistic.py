@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.validation import check_number
 from skconcepts.fairness._base import FairClassifier
 from skconcepts.fairness._lagrangian import Objective, fit_constrained, fit_penalised
-from skconcepts.fairness._problem import Floats
 
 
 class FairLogisticRegression(FairClassifier):

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skconcepts._core.columns import Column, as_column, object_array, split_columns
+from skconcepts._core.columns import Column, Floats, as_column, object_array, split_columns
 from skconcepts._core.levels import as_level, factorize
-from skconcepts.fairness._problem import Flags, Floats, Problem
+from skconcepts.fairness._problem import Flags, Problem
 
 Hashes = NDArray[np.uint64]
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 
-from skconcepts._core.columns import count_rows, take_rows
+from skconcepts._core.columns import Floats, count_rows, take_rows
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import check_verbose, track
 from skconcepts._core.validation import check_number, make_rng
@@ -16,7 +16,7 @@ from skconcepts._core.wrapping import take_row_params
 from skconcepts.fairness._game import THRESHOLDS, Game
 from skconcepts.fairness._learner import Learner
 from skconcepts.fairness._lottery import Hashes, choose_salt, draw, hash_rows
-from skconcepts.fairness._problem import Floats, Problem
+from skconcepts.fairness._problem import Problem
 from skconcepts.fairness._wrapper import FairWrapper, margins_over, restore_ties, score_rows
 
 _AUTO_FOLDS = 3

@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.special import ndtri
 from sklearn.exceptions import UndefinedMetricWarning
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.groups import read_groups
 from skconcepts._core.levels import Levels, level_order
 from skconcepts._core.targets import as_target, encode_classes, find_classes
 from skconcepts._core.validation import check_length, check_number, check_weights
-from skconcepts.fairness._problem import Floats
 
 
 def group_report(

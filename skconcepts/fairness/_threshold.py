@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.columns import count_rows, take_rows
+from skconcepts._core.columns import Floats, count_rows, take_rows
 from skconcepts._core.levels import Codes, Vocabulary
 from skconcepts._core.validation import make_rng
 from skconcepts._core.wrapping import take_row_params
 from skconcepts.fairness._base import as_probabilities
 from skconcepts.fairness._cuts import choose_thresholds
 from skconcepts.fairness._lottery import Hashes, choose_salt, draw, hash_rows
-from skconcepts.fairness._problem import Floats, Problem
+from skconcepts.fairness._problem import Problem
 from skconcepts.fairness._wrapper import (
     FairWrapper,
     fit_clone,

@@ -13,7 +13,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from skconcepts._core.columns import count_rows, take_rows
+from skconcepts._core.columns import Floats, count_rows, take_rows
 from skconcepts._core.levels import Codes
 from skconcepts._core.targets import find_classes
 from skconcepts._core.validation import check_number
@@ -24,7 +24,6 @@ from skconcepts._core.wrapping import (
     weight_parameter,
 )
 from skconcepts.fairness._base import LEAST_MARGIN, FairClassifier, Training
-from skconcepts.fairness._problem import Floats
 
 Split = tuple[Codes, Codes]
 

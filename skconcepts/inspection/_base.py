@@ -14,7 +14,14 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import Column, as_column, object_array, split_columns, take_rows
+from skconcepts._core.columns import (
+    Column,
+    Floats,
+    as_column,
+    object_array,
+    split_columns,
+    take_rows,
+)
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import check_verbose, track
 from skconcepts._core.sparse import make_csr
@@ -28,7 +35,7 @@ from skconcepts._core.texts import read_texts
 from skconcepts._core.threads import count_threads, map_threads
 from skconcepts._core.validation import check_number, check_option, make_rng
 from skconcepts.inspection import _model
-from skconcepts.inspection._explanation import Explanation, Floats
+from skconcepts.inspection._explanation import Explanation
 from skconcepts.inspection._mixer import Mixer, Request, as_container, is_one_column, plain_array
 from skconcepts.inspection._words import vocabulary
 

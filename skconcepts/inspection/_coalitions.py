@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import comb
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
 from skconcepts.inspection._base import Answers, Attribution, Plan
-from skconcepts.inspection._explanation import Floats
 from skconcepts.inspection._mixer import Flags, Mixer, Request
 
 FEW_FEATURES, MAX_EXACT = 10, 16

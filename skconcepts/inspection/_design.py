@@ -14,9 +14,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import linalg
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import factorize
 from skconcepts.inspection._base import Attribution
-from skconcepts.inspection._explanation import Floats
 
 MAX_CELLS = 2**27
 _MAX_LEVELS = 24

@@ -9,10 +9,9 @@ from scipy.special import logit
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.columns import count_rows
+from skconcepts._core.columns import Floats, count_rows
 from skconcepts._core.levels import Codes
 from skconcepts._core.targets import find_classes
-from skconcepts.inspection._explanation import Floats
 
 METHODS = ("predict_proba", "decision_function", "predict", "score_samples")
 _LEAST_CHANCE = 1e-12

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
 from skconcepts._core.validation import check_number, check_option
 from skconcepts.inspection._base import Explainer, Plan
 from skconcepts.inspection._coalitions import ShapleyPlan
-from skconcepts.inspection._explanation import Floats
 from skconcepts.inspection._mixer import Mixer
 
 

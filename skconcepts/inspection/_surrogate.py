@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
 from skconcepts._core.validation import check_number
 from skconcepts.inspection._base import Answers, Attribution, Explainer, Plan
 from skconcepts.inspection._design import Design, describe_background
-from skconcepts.inspection._explanation import Floats
 from skconcepts.inspection._mixer import Mixer, Request
 
 

@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.levels import Codes
 from skconcepts._core.validation import check_dense_size, check_flag, check_length, check_option
 from skconcepts.metrics._classification import check_zero_division
 from skconcepts.metrics._labels import undefined
-
-Floats = NDArray[np.float64]
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 

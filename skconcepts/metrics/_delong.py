@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtrit
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.validation import check_length, check_number, check_option
 from skconcepts.metrics._labels import positive_position, undefined
 from skconcepts.metrics._ranked import read_columns, read_positives, read_scores, sort_with_order
-
-Floats = NDArray[np.float64]
 
 
 class AUCInterval(NamedTuple):

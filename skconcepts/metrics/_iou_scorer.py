@@ -6,23 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import as_column, count_rows
+from skconcepts._core.columns import Floats, as_column, count_rows
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.validation import (
     check_flag,
     check_length,
     check_number,
     check_option,
-    check_weights,
+    weights_or_ones,
 )
-from skconcepts.metrics._boxes import (
-    BOX_FORMATS,
-    Floats,
-    best_pairs,
-    paired_iou,
-    pairwise_iou,
-    read_boxes,
-)
+from skconcepts.metrics._boxes import BOX_FORMATS, best_pairs, paired_iou, pairwise_iou, read_boxes
 from skconcepts.metrics._labels import read_classes, undefined
 from skconcepts.metrics._masks import mask_iou
 from skconcepts.metrics._scorer import Scorer
@@ -88,8 +81,7 @@ class IoUScorer(Scorer):
     def _evaluate(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
         true, predicted = _read_images(y, "y"), _read_images(estimator.predict(X), "predict(X)")
         check_length("predict(X)", len(predicted), len(true))
-        weights = check_weights(sample_weight, len(true))
-        weights = np.ones(len(true)) if weights is None else weights
+        weights = weights_or_ones(sample_weight, len(true))
         if self.kind == "boxes" or (self.kind == "auto" and not _are_masks(true)):
             matched, counts = self._match_boxes(true, predicted)
         elif self.generalized:

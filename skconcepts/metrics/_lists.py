@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
 from skconcepts._core.validation import check_dense_size
 from skconcepts.metrics._ranked import Weights, sort_with_order
-
-Floats = NDArray[np.float64]
 
 
 class Lists(NamedTuple):

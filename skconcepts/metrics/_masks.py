@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.validation import check_dense_size, check_flag, check_length
-from skconcepts.metrics._boxes import Floats, drop_axes, fill_undefined, kernels
+from skconcepts.metrics._boxes import drop_axes, fill_undefined, kernels
 from skconcepts.metrics._classification import check_zero_division
 
 

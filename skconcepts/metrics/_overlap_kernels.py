@@ -6,9 +6,8 @@ A box is a row of left, top, right, bottom and area.
 import numpy as np
 from numpy.typing import NDArray
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import count_bits, kernel
-
-Floats = NDArray[np.float64]
 
 
 @kernel

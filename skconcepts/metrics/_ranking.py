@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.groups import read_groups, refuse_missing_group
 from skconcepts._core.validation import check_number, check_option, check_weights
 from skconcepts.metrics._classification import check_zero_division
 from skconcepts.metrics._group_scorer import GroupScorer
 from skconcepts.metrics._labels import undefined
-from skconcepts.metrics._lists import Floats, Lists
+from skconcepts.metrics._lists import Lists
 from skconcepts.metrics._ranked import read_scores
 
 _NAMES = {"ndcg": "NDCG", "precision": "Precision at k", "recall": "Recall at k"}

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import as_numbers
-from skconcepts.metrics._boxes import Floats
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts.metrics._classification import count_outcomes
 from skconcepts.metrics._labels import undefined
 

@@ -3,15 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skconcepts._core.columns import Column, count_rows, split_columns
+from skconcepts._core.columns import Column, Floats, count_rows, split_columns
 from skconcepts._core.levels import Vocabulary, factorize, level_order
 from skconcepts._core.mixed_tables import read_measurements
 from skconcepts._core.tables import check_columns, column_label
 from skconcepts._core.validation import check_weights
-
-Floats = NDArray[np.float64]
 
 # Rarer levels of a column count as one.
 _MAX_LEVELS = 100

@@ -4,12 +4,11 @@ import inspect
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.base import is_regressor
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.extras import import_extra
 from skconcepts._core.validation import (
     check_number,
@@ -21,8 +20,6 @@ from skconcepts._core.validation import (
 from skconcepts.metrics._ranked import Weights, sort_with_order
 from skconcepts.metrics._scorer import Scorer, unwrap
 from skconcepts.metrics._table_points import embed_tables, needs_embedding
-
-Floats = NDArray[np.float64]
 
 # The solver holds about 40 bytes for each pair of points.
 MAX_EXACT_PAIRS = 10**8

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes, Levels, Vocabulary, factorize, sort_levels
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.validation import (
@@ -17,7 +18,7 @@ from skconcepts._core.validation import (
     check_weights,
 )
 from skconcepts.neural._base import NetworkClassifier, read_labels
-from skconcepts.neural._rows import Floats, Part, choose_rows
+from skconcepts.neural._rows import Part, choose_rows
 from skconcepts.neural._symbols import Symbols, read_symbols, shapes_of
 
 

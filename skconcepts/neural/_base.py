@@ -20,12 +20,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skconcepts._core.base import Estimator
+from skconcepts._core.columns import Floats
 from skconcepts._core.extras import import_extra
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import check_verbose
 from skconcepts._core.targets import as_target, encode_classes
 from skconcepts._core.validation import check_flag, check_length, check_number, make_rng
-from skconcepts.neural._rows import Floats, Part, Rows, Sample, chunks, deal, hold_out, n_rows
+from skconcepts.neural._rows import Part, Rows, Sample, chunks, deal, hold_out, n_rows
 
 if TYPE_CHECKING:
     from skconcepts.neural._loop import Optimizer, Outcome

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.targets import encode_classes
 from skconcepts._core.validation import (
@@ -20,7 +20,7 @@ from skconcepts._core.validation import (
 )
 from skconcepts.metrics import IoUScorer
 from skconcepts.neural._base import NetworkClassifier, NeuralModel, check_sizes, read_labels
-from skconcepts.neural._rows import Floats, Part, Rows, choose_rows, chunks, n_rows
+from skconcepts.neural._rows import Part, Rows, choose_rows, chunks, n_rows
 from skconcepts.neural._signals import (
     as_arrays,
     check_layout,

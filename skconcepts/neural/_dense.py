@@ -8,9 +8,9 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts.neural._perceptron import PerceptronModel
-from skconcepts.neural._rows import Floats, choose_rows
+from skconcepts.neural._rows import choose_rows
 from skconcepts.neural._tasks import (
     accuracy,
     encode_class_tasks,

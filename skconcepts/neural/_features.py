@@ -9,8 +9,9 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.tables import check_columns
-from skconcepts.neural._rows import Floats, Rows, gather
+from skconcepts.neural._rows import Rows, gather
 
 _ROWS_FOR_QUANTILES = 4_000
 _CELLS_AT_ONCE = 2**20

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.columns import as_numbers, count_rows, take_rows
+from skconcepts._core.columns import Floats, as_numbers, count_rows, take_rows
 from skconcepts._core.mixed_tables import decode_table, encode_table
 from skconcepts._core.tables import forget_columns
 from skconcepts._core.validation import (
@@ -20,7 +20,7 @@ from skconcepts._core.validation import (
 )
 from skconcepts.neural._adversarial import AdversarialModel
 from skconcepts.neural._marginals import calibrate, count_choices, from_scores, to_scores
-from skconcepts.neural._rows import Floats, Sample, choose_rows
+from skconcepts.neural._rows import Sample, choose_rows
 from skconcepts.neural._signals import as_arrays
 
 MAX_OUTPUTS = 2**14

@@ -4,10 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.validation import check_number, check_weights
 from skconcepts.neural._base import NetworkClassifier, check_sizes, read_labels
 from skconcepts.neural._features import learn_scales, read_features, read_scaled, rescale
-from skconcepts.neural._rows import Floats, choose_rows
+from skconcepts.neural._rows import choose_rows
 
 
 class GatedEnsembleClassifier(NetworkClassifier):

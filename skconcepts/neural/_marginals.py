@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from skconcepts.neural._rows import Floats
+from skconcepts._core.columns import Floats
 
 N_QUANTILES = 1001
 # A column is drawn from its own values alone if they repeat this often on average.

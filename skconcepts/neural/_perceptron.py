@@ -9,11 +9,12 @@ from sklearn.base import TransformerMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.tables import input_names
 from skconcepts._core.validation import check_number, check_option, check_weights
 from skconcepts.neural._base import NeuralModel, check_sizes
 from skconcepts.neural._features import learn_scales, read_features, read_scaled, rescale
-from skconcepts.neural._rows import Floats, Sample
+from skconcepts.neural._rows import Sample
 from skconcepts.neural._tasks import read_tasks
 
 if TYPE_CHECKING:

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import count_rows
+from skconcepts._core.columns import Floats, count_rows
 from skconcepts._core.ragged import Ragged
 
 Rows = NDArray[np.intp]
-Floats = NDArray[np.float64]
 # One input or target of a network, with an entry a row: an array, a CSR matrix or a Ragged.
 Part: TypeAlias = Any
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tables import forget_columns
 from skconcepts._core.validation import check_flag, check_number
 from skconcepts.neural._base import check_sizes
 from skconcepts.neural._features import read_features
-from skconcepts.neural._rows import Floats, Part, Rows
+from skconcepts.neural._rows import Part, Rows
 
 _CELLS_AT_ONCE = 2**20
 

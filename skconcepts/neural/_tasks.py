@@ -7,10 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score
 
-from skconcepts._core.columns import Column, as_numbers
+from skconcepts._core.columns import Column, Floats, as_numbers
 from skconcepts._core.groups import read_key_columns
 from skconcepts._core.targets import as_target, encode_classes, encode_labels, find_classes
-from skconcepts.neural._rows import Floats, Rows
+from skconcepts.neural._rows import Rows
 
 
 def read_tasks(y: Any, n_rows: int, weights: Floats | None) -> list[tuple[Rows, Column]]:

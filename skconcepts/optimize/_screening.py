@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
-Floats = NDArray[np.float64]
+from skconcepts._core.columns import Floats
 
 # The model sees this many of the best candidates, so that a generation's cost stays the same.
 _MEMORY = 80

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import Delaunay, KDTree, QhullError
 
+from skconcepts._core.columns import Floats
 from skconcepts.optimize._budget import Budget, kernels
 
-Floats = NDArray[np.float64]
 Stops = NDArray[np.intp]
 
 _NEAREST = 6

@@ -26,6 +26,7 @@ from skconcepts.plotting._topics import TopicDisplay
 from skconcepts.plotting._trace import TraceDisplay
 
 __all__ = [
+    "AttentionDisplay",
     "AttributionDisplay",
     "AttributionSummaryDisplay",
     "BinLoadDisplay",
@@ -34,9 +35,6 @@ __all__ = [
     "DendrogramDisplay",
     "EntityDisplay",
     "FairnessTradeoffDisplay",
-    "AttentionDisplay",
-    "BoxIoUDisplay",
-    "DecodedStatesDisplay",
     "GeneratedImagesDisplay",
     "GradientNormDisplay",
     "LevelEffectDisplay",

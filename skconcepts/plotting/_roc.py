@@ -3,16 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.metrics import RocCurveDisplay, make_scorer, roc_curve
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.targets import as_target, encode_classes, find_classes
 from skconcepts._core.validation import check_number, check_weights, make_rng
 from skconcepts.metrics import roc_auc_interval
 from skconcepts.plotting._axes import get_axes, literal
-
-Floats = NDArray[np.float64]
 
 # The band is resampled from a curve of at most this many steps, finer than a plot can show.
 _MAX_STEPS = 2000

@@ -3,18 +3,16 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
+from skconcepts._core.columns import Floats
 from skconcepts._core.mixed_tables import Spec, decode_table, encode_table
 from skconcepts._core.progress import check_verbose, track
 from skconcepts._core.validation import check_dense_size, check_number, check_seed, make_rng
 from skconcepts.preprocessing._latent import Ranking, estimate_correlation, order_levels
-
-Floats = NDArray[np.float64]
 
 MAX_COLUMNS = 2000
 # A column of numbers is drawn from its own values alone if they repeat this often on average.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import ndtri
 
-Floats = NDArray[np.float64]
+from skconcepts._core.columns import Floats
 
 _ORDERING_ROWS = 100_000
 _ORDERING_SWEEPS = 3

@@ -14,12 +14,11 @@ from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.counting import CountingEstimator
 from skconcepts._core.tables import column_label
 from skconcepts._core.validation import check_number, check_option, check_weights
 from skconcepts.preprocessing._numeric import Matrix, read_matrix
-
-Floats = NDArray[np.float64]
 
 # On normal data, the median deviation of n values is as steady as the standard one of 0.37 n.
 _MEDIAN_EFFICIENCY = 0.3675

@@ -7,24 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import Column, as_column, object_array
-from skconcepts._core.levels import Codes, narrow
+from skconcepts._core.columns import Column, Floats, as_column, object_array
+from skconcepts._core.levels import Codes, Vocabulary, narrow
 from skconcepts._core.progress import check_verbose
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tables import check_columns, column_position
 from skconcepts._core.threads import count_threads
-from skconcepts._core.validation import check_flag, check_number, check_weights
-from skconcepts.recommendation._pairs import (
-    Floats,
-    add_up,
-    group_ids,
-    make_vocabulary,
-    sort_ids,
-    split_pairs,
-)
+from skconcepts._core.validation import check_flag, check_number
+from skconcepts.recommendation._pairs import add_up, group_ids, sort_ids, split_pairs
 from skconcepts.recommendation._ranking import pair_products, top_products
 
 _USER, _ITEM = "The user column", "The item column"
@@ -162,10 +154,6 @@ class Factorization(Estimator):
         """Return the fitted attributes that have a row for each user, for these users."""
         raise NotImplementedError
 
-    def _check_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():  # scikit-learn's check takes longer than one row
-            check_is_fitted(self)
-
     def _columns(self, X: Any, *, reset: bool) -> tuple[Column, Column]:
         columns = split_pairs(X)
         check_columns(self, X, reset=reset)
@@ -220,7 +208,9 @@ class Factorization(Estimator):
     def _find(self, ids: str, column: Column) -> Codes:
         """Return positions among ``users_`` or ``items_``, or -1 for a new id."""
         name = _USER if ids == "users_" else _ITEM
-        codes = self._derive(ids, lambda: make_vocabulary(getattr(self, ids), name)).encode(column)
+        codes = self._derive(ids, lambda: Vocabulary.of_fitted(getattr(self, ids), name)).encode(
+            column
+        )
         if codes.min() < 0:
             group_ids(column, name)  # refuses a missing id
         return codes
@@ -254,12 +244,6 @@ class Factorization(Estimator):
         rows, places = (found := best >= 0).nonzero()
         columns = ids.take(rows), self.items_.take(best[found]), scores[found], places + 1
         return pd.DataFrame(dict(zip([*labels, "rank"], columns, strict=True)), copy=False)
-
-
-def row_weights(sample_weight: Any, n_rows: int) -> Floats:
-    """Return a weight for each row."""
-    weights = check_weights(sample_weight, n_rows)
-    return np.ones(n_rows) if weights is None else weights
 
 
 def _as_matrix(sums: Floats, items: Any, offsets: Codes, shape: tuple[int, int]) -> Any:

@@ -11,11 +11,18 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.progress import track
 from skconcepts._core.threads import one_blas_thread
-from skconcepts._core.validation import check_dense_size, check_flag, check_number, make_rng
-from skconcepts.recommendation._base import Factorization, row_weights
-from skconcepts.recommendation._pairs import Floats, read_values
+from skconcepts._core.validation import (
+    check_dense_size,
+    check_flag,
+    check_number,
+    make_rng,
+    weights_or_ones,
+)
+from skconcepts.recommendation._base import Factorization
+from skconcepts.recommendation._pairs import read_values
 from skconcepts.recommendation._variational import Prior, Side, layout_of, to_moments
 
 MAX_COMPONENTS = 200
@@ -256,7 +263,7 @@ class MatrixFactorization(RegressorMixin, Factorization):
             raise ValueError(
                 "MatrixFactorization requires y to be passed, but the target y is None."
             )
-        return row_weights(sample_weight, n_rows) * (1 + 1j * read_values(y, n_rows))
+        return weights_or_ones(sample_weight, n_rows) * (1 + 1j * read_values(y, n_rows))
 
     def _vectors(self) -> tuple[Floats, Floats]:
         users, items = (

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils import Tags
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.progress import track
 from skconcepts._core.threads import one_blas_thread
-from skconcepts._core.validation import check_dense_size, check_number, make_rng
+from skconcepts._core.validation import check_dense_size, check_number, make_rng, weights_or_ones
 from skconcepts.recommendation._als import Factors, Rows, improve, whiten
-from skconcepts.recommendation._base import Factorization, row_weights
-from skconcepts.recommendation._pairs import Floats, add_up, group_ids, read_values
+from skconcepts.recommendation._base import Factorization
+from skconcepts.recommendation._pairs import add_up, group_ids, read_values
 
 MAX_COMPONENTS = 2000
 # float32 cannot add the cells of confidence 1 to much larger ones.
@@ -173,7 +174,7 @@ class ImplicitMatrixFactorization(Factorization):
         return tags
 
     def _amounts(self, y: Any, sample_weight: Any, n_rows: int) -> Floats:
-        amounts = row_weights(sample_weight, n_rows)
+        amounts = weights_or_ones(sample_weight, n_rows)
         if y is not None:
             if (strengths := read_values(y, n_rows)).min() < 0:
                 raise ValueError(

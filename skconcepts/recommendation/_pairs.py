@@ -10,19 +10,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
-from skconcepts._core.columns import Column, as_column, as_numbers, split_columns
+from skconcepts._core.columns import Column, Floats, as_column, as_numbers, split_columns
 from skconcepts._core.levels import (
     Codes,
     Levels,
-    Vocabulary,
-    as_levels,
     factorize,
     level_order,
     narrow,
 )
 from skconcepts._core.validation import check_length
-
-Floats = NDArray[np.float64]
 
 _WORK_PER_RUN = 10**8
 
@@ -64,11 +60,6 @@ def sort_ids(codes: Codes, levels: Levels) -> tuple[Codes, NDArray[Any]]:
     positions = np.empty(len(levels), np.intp)
     positions[order] = np.arange(len(order))
     return positions.take(codes), narrow(levels[order])
-
-
-def make_vocabulary(ids: NDArray[Any], name: str) -> Vocabulary:
-    """Prepare to find fitted ids in new columns."""
-    return Vocabulary(as_levels(ids.astype(object), name), name)
 
 
 def add_up(users: Codes, items: Codes, amounts: NDArray[Any], shape: tuple[int, int]) -> Any:

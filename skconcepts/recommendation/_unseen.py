@@ -6,10 +6,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from skconcepts._core.columns import take_rows
+from skconcepts._core.columns import Floats, take_rows
 from skconcepts._core.tables import column_names
 from skconcepts._core.validation import check_dense_size, check_number, make_rng
-from skconcepts.recommendation._pairs import Floats, add_up, group_ids, read_values, split_pairs
+from skconcepts.recommendation._pairs import add_up, group_ids, read_values, split_pairs
 
 
 def add_unseen_pairs(

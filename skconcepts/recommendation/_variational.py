@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts._core.lanes import LANES, load, repeat, store
 from skconcepts._core.threads import map_threads
-from skconcepts.recommendation._pairs import Floats, row_runs
+from skconcepts.recommendation._pairs import row_runs
 
 # This many moments are summed at once, and this many rows are solved side by side.
 _BLOCK = 4 * LANES

@@ -10,11 +10,11 @@ import math
 
 import numpy as np
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel, summing_kernel
 from skconcepts._core.levels import Codes
 from skconcepts.reinforcement._exploration import ANY_ALLOWED, NO_LEAD, any_above, challenge
 from skconcepts.reinforcement._random import Stream, gamma, normal, uniform
-from skconcepts.reinforcement._updates import Floats
 
 STRATEGIES = ("greedy", "epsilon_greedy", "ucb", "thompson")
 UCB, THOMPSON, BETA_THOMPSON = range(2, 5)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.extras import import_extra
 from skconcepts.reinforcement._mdp import MDP, from_published_table
-from skconcepts.reinforcement._updates import Floats
 
 # The cap on an episode where the environment sets none.
 DEFAULT_MAX_STEPS = 10_000

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
 from skconcepts.reinforcement._labels import distinct
 from skconcepts.reinforcement._log import Log
 from skconcepts.reinforcement._solver import Transitions, merge_equal, solve, transitions_of
-from skconcepts.reinforcement._updates import Floats
 
 
 def fitted_return(

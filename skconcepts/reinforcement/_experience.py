@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import Column
+from skconcepts._core.columns import Column, Floats
 from skconcepts._core.levels import Codes, narrow
 from skconcepts.reinforcement._labels import merge_labels
 from skconcepts.reinforcement._log import read_log
@@ -20,7 +20,6 @@ from skconcepts.reinforcement._states import (
     merge_states,
     stack_states,
 )
-from skconcepts.reinforcement._updates import Floats
 
 
 class Experience(NamedTuple):

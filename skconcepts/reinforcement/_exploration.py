@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts.reinforcement._random import Stream, uniform
-from skconcepts.reinforcement._updates import Floats
 
 ANY_ALLOWED = -np.finfo(np.float64).max
 # The first action of the highest value so far, that value, and the next highest.

@@ -13,7 +13,6 @@ from skconcepts._core.counting import split_like
 from skconcepts._core.levels import (
     Codes,
     Vocabulary,
-    as_levels,
     check_kinds,
     factorize,
     kinds_of,
@@ -58,7 +57,7 @@ def distinct(keys: NDArray[np.intp], n_keys: int) -> tuple[Codes, NDArray[np.int
 
 def find_labels(known: NDArray[Any], labels: NDArray[Any]) -> Codes:
     """Return the position of each action among the known ones, or -1."""
-    return Vocabulary(as_levels(known.astype(object), ""), "y['action']").encode(labels)
+    return Vocabulary.of_fitted(known, "y['action']").encode(labels)
 
 
 def merge_labels(parts: Sequence[NDArray[Any]], name: str) -> tuple[NDArray[Any], list[Codes]]:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.jit import kernel
 from skconcepts._core.ragged import Ragged
-from skconcepts.reinforcement._updates import Floats, Integers
+from skconcepts.reinforcement._updates import Integers
 
 _KEYS = ("transitions", "rewards", "start", "terminal", "action_mask")
 # An outcome is drawn if a uniform number is at least ``low`` and below ``high``. The wide flag

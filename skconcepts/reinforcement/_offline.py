@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.columns import Column
+from skconcepts._core.columns import Column, Floats
 from skconcepts._core.counting import CountingEstimator
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import check_verbose
@@ -42,7 +42,6 @@ from skconcepts.reinforcement._states import (
 )
 from skconcepts.reinforcement._updates import (
     CELL,
-    Floats,
     check_table_size,
     read_discount,
     read_learning_rate,

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.progress import check_verbose
 from skconcepts._core.tables import forget_columns
 from skconcepts._core.validation import (
@@ -33,7 +33,6 @@ from skconcepts.reinforcement._tiles import (
 )
 from skconcepts.reinforcement._updates import (
     CELL,
-    Floats,
     Integers,
     Memory,
     check_table_size,

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts.reinforcement._exploration import (
     ANY_ALLOWED,
@@ -24,7 +25,7 @@ from skconcepts.reinforcement._exploration import (
 from skconcepts.reinforcement._mdp import MDP, find_outcome
 from skconcepts.reinforcement._random import Stream, uniform
 from skconcepts.reinforcement._tiles import locate
-from skconcepts.reinforcement._updates import Floats, Integers, Memory, update
+from skconcepts.reinforcement._updates import Integers, Memory, update
 
 ALGORITHMS = ("q_learning", "double_q_learning", "sarsa", "expected_sarsa")
 Q_LEARNING, DOUBLE_Q_LEARNING, SARSA, EXPECTED_SARSA, NO_LEARNING = range(5)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.progress import track
 from skconcepts.reinforcement._collect import NO_ACTION_MESSAGE
 from skconcepts.reinforcement._environment import (
@@ -33,7 +34,7 @@ from skconcepts.reinforcement._play import (
     play,
 )
 from skconcepts.reinforcement._random import new_stream
-from skconcepts.reinforcement._updates import Floats, Integers, Memory
+from skconcepts.reinforcement._updates import Integers, Memory
 
 Seeds = NDArray[np.uint64]
 

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from skconcepts._core.columns import Column
+from skconcepts._core.columns import Column, Floats
 from skconcepts._core.counting import split_like
-from skconcepts._core.levels import Codes, Vocabulary, as_levels
+from skconcepts._core.levels import Codes, Vocabulary
 from skconcepts._core.tables import read_table
 from skconcepts._core.validation import check_dense_size, check_number
 from skconcepts.reinforcement._labels import distinct, merge_labels, sorted_codes
-from skconcepts.reinforcement._updates import Floats
 
 Edges = list[Floats | None]
 Namer = Callable[[int], str]
@@ -134,7 +133,7 @@ class StateFinder:
                 self.codes[:, j] = column
             else:
                 self.codes[:, j], levels = sorted_codes(column, namer(j), keep_missing=True)
-                self.vocabularies[j] = Vocabulary(as_levels(levels.astype(object), ""), namer(j))
+                self.vocabularies[j] = Vocabulary.of_fitted(levels, namer(j))
         self.multipliers = np.random.default_rng(0).integers(2**63, size=len(edges)) | 1
         self.index = pd.Index(self.codes @ self.multipliers)
 

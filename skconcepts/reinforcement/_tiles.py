@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.jit import kernel
 from skconcepts._core.validation import check_number
-from skconcepts.reinforcement._updates import Floats, Integers
+from skconcepts.reinforcement._updates import Integers
 
 LOW, WIDTH, CELLS, CONTINUOUS = range(4)
 _AUTO_CELLS = 2**16

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from skconcepts._core.jit import kernel
 from skconcepts._core.validation import check_number
 
-Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 
 Memory = NDArray[np.void]

@@ -10,11 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from skconcepts._core.columns import take_rows
+from skconcepts._core.columns import Floats, take_rows
 from skconcepts._core.targets import find_classes
 from skconcepts.sampling._selection import Selection
-
-Floats = NDArray[np.float64]
 
 _DROPPED_PER_KEPT = 2
 _MIN_DROPPED = 10_000

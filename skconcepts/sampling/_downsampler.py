@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import count_rows, take_rows
+from skconcepts._core.columns import Floats, count_rows, take_rows
 from skconcepts._core.targets import find_classes
 from skconcepts._core.validation import check_option, make_rng
 from skconcepts._core.wrapping import (
@@ -27,8 +27,6 @@ from skconcepts._core.wrapping import (
 from skconcepts.sampling._calibration import refine_odds
 from skconcepts.sampling._importance import keep_chances, sample_by_importance
 from skconcepts.sampling._selection import select_rows
-
-Floats = NDArray[np.float64]
 
 
 def _wrapped_has(*methods: str) -> Any:

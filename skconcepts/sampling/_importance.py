@@ -11,12 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
-from skconcepts._core.columns import count_rows, split_columns, take_rows
+from skconcepts._core.columns import Floats, count_rows, split_columns, take_rows
 from skconcepts._core.tables import column_names
 from skconcepts._core.wrapping import take_row_params
 from skconcepts.sampling._selection import Selection
-
-Floats = NDArray[np.float64]
 
 _PILOT_ROWS_PER_CLASS = 1500
 # This share of the kept rows is drawn uniformly, which bounds the weights if the pilot is wrong.

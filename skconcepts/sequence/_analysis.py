@@ -7,10 +7,11 @@ from scipy import linalg, sparse
 from scipy.sparse import csgraph
 from scipy.sparse import linalg as sparse_linalg
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Codes
 from skconcepts._core.validation import check_dense_size
-from skconcepts.sequence._input import Floats, split_rows
+from skconcepts.sequence._input import split_rows
 
 # Up to this many states, systems are solved densely, and keep the digits of rare moves.
 DENSE_STATES = 1500

@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import as_column, as_numbers
+from skconcepts._core.columns import Floats, as_column, as_numbers
 from skconcepts._core.levels import Codes, factorize, narrow
 from skconcepts._core.ragged import Ragged
-from skconcepts._core.validation import check_weights
-from skconcepts.sequence._input import GAP, Floats, count_flagged
+from skconcepts._core.validation import weights_or_ones
+from skconcepts.sequence._input import GAP, count_flagged
 
 # Longer n-grams than any data can support; the limit keeps a slip from filling the memory.
 MAX_ORDER = 100
@@ -47,10 +46,6 @@ class SequenceModel(Estimator):
         tags.input_tags.categorical = tags.input_tags.allow_nan = True
         return tags
 
-    def _check_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():  # scikit-learn's check takes longer than one row
-            check_is_fitted(self)
-
     def _read(self, X: Any) -> Ragged:
         self._check_fitted()
         return self._encode(X)
@@ -58,8 +53,7 @@ class SequenceModel(Estimator):
     def _totals(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         """Return the weighted log-likelihood of all rows, and their weighted number of tokens."""
         sequences = self._read(X)
-        weights = check_weights(sample_weight, sequences.n_rows)
-        weights = np.ones(sequences.n_rows) if weights is None else weights
+        weights = weights_or_ones(sample_weight, sequences.n_rows)
         if not (n_tokens := float(weights @ self._count_tokens(sequences))):
             raise ValueError("X holds no token to score: every sequence is empty or missing.")
         kept = weights > 0

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.lanes import padded_width
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import track
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.threads import map_threads
 from skconcepts.sequence._forward_backward import MIN_MOVE, Dynamics, Evidence, scaled_pass
-from skconcepts.sequence._input import Floats
 
 # Cells of (step, state) in a batch of sequences: few enough to stay in the cache.
 _BATCH_CELLS = 2**16

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts._core.lanes import LANES, load, pad_columns, store
 from skconcepts._core.levels import Codes
@@ -14,7 +15,6 @@ from skconcepts.sequence._base import check_distributions
 from skconcepts.sequence._clustering import exchange
 from skconcepts.sequence._counts import SHIFT, count_ngrams
 from skconcepts.sequence._forward_backward import Evidence
-from skconcepts.sequence._input import Floats
 
 # How many of the commonest symbols are clustered to make a start.
 _N_CLUSTERED = 500

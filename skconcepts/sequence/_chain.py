@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse, special
 from sklearn.base import TransformerMixin
 
-from skconcepts._core.columns import as_column, object_array
+from skconcepts._core.columns import Floats, as_column, object_array
 from skconcepts._core.counting import CountingEstimator
 from skconcepts._core.levels import Codes, Vocabulary
 from skconcepts._core.ragged import Ragged
@@ -36,8 +36,6 @@ from skconcepts.sequence._counts import (
 from skconcepts.sequence._input import (
     GAP,
     UNSEEN,
-    Floats,
-    make_vocabulary,
     name_codes,
     read_symbols,
     require_symbols,
@@ -317,7 +315,7 @@ class MarkovChain(TransformerMixin, SequenceModel, CountingEstimator):
 
     @property
     def _vocabulary(self) -> Vocabulary:
-        return self._derive("vocabulary", lambda: make_vocabulary(self.states_))
+        return self._derive("vocabulary", lambda: Vocabulary.of_fitted(self.states_, "X"))
 
     @property
     def _model(self) -> BackoffModel:

@@ -9,20 +9,15 @@ from scipy.special import logsumexp
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.counting import CountingEstimator, unite_classes
+from skconcepts._core.levels import Vocabulary
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.targets import as_target, encode_classes, find_classes
 from skconcepts._core.validation import check_flag, check_length, check_number, check_weights
 from skconcepts.sequence._base import MAX_ORDER, SequenceModel
 from skconcepts.sequence._counts import Counts, add_renumbered, count_ngrams, unite_symbols
-from skconcepts.sequence._input import (
-    GAP,
-    Floats,
-    count_up,
-    make_vocabulary,
-    read_symbols,
-    require_symbols,
-)
+from skconcepts.sequence._input import GAP, count_up, read_symbols, require_symbols
 from skconcepts.sequence._smoothing import smooth_dirichlet, unseen_probability
 from skconcepts.sequence._trie import BackoffModel, build_trie
 from skconcepts.sequence._walk import log_likelihood, novelty_log_likelihood
@@ -199,7 +194,7 @@ class MarkovChainClassifier(ClassifierMixin, SequenceModel, CountingEstimator):
         return self
 
     def _encode(self, X: Any) -> Ragged:
-        vocabulary = self._derive("vocabulary", lambda: make_vocabulary(self.states_))
+        vocabulary = self._derive("vocabulary", lambda: Vocabulary.of_fitted(self.states_, "X"))
         sequences = read_symbols(self, X, self.states_, reset=False).encode(vocabulary)
         width = getattr(self, "n_features_in_", self.sequence_length_)
         shape: Any = getattr(X, "shape", ())

@@ -7,9 +7,9 @@ from scipy.special import xlogy
 from sklearn import config_context
 from sklearn.cluster import kmeans_plusplus
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Codes
-from skconcepts.sequence._input import Floats
 
 _N_ROUNDS = 4
 _N_SWEEPS = 10

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import object_array
+from skconcepts._core.columns import Floats, object_array
 from skconcepts._core.levels import Codes
 from skconcepts._core.ragged import Ragged
 from skconcepts.sequence._counts import SHIFT
-from skconcepts.sequence._input import Floats, count_up
+from skconcepts.sequence._input import count_up
 from skconcepts.sequence._trie import ROOT, START_NODE, BackoffModel
 from skconcepts.sequence._walk import forecast, walk
 

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.counting import unite_levels
 from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Codes
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.validation import check_dense_size
-from skconcepts.sequence._input import GAP, Floats, sort_symbols
+from skconcepts.sequence._input import GAP, sort_symbols
 
 START = -1
 # Added to a code, so that GAP is 0, START is 1 and the symbols follow.

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts._core.lanes import (
     LANES,
@@ -25,7 +26,6 @@ from skconcepts._core.lanes import (
 )
 from skconcepts._core.levels import Codes
 from skconcepts._core.ragged import Ragged
-from skconcepts.sequence._input import Floats
 
 MIN_MOVE = 1e-50
 _RESCALE_BELOW = 1e-30

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.jit import kernel
 from skconcepts._core.lanes import LANES, load, pad_columns, padded_width, repeat, store
 from skconcepts._core.levels import Codes
 from skconcepts._core.ragged import Ragged
 from skconcepts.sequence._clustering import cluster
 from skconcepts.sequence._forward_backward import Evidence
-from skconcepts.sequence._input import Floats
 
 _N_QUANTILES = 1024
 # A standard deviation is at least this share of the data's.

@@ -10,6 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from skconcepts._core.columns import Floats
+from skconcepts._core.levels import Vocabulary
 from skconcepts._core.progress import check_verbose
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.threads import count_threads
@@ -28,9 +30,7 @@ from skconcepts.sequence._chain import MarkovChain
 from skconcepts.sequence._forward_backward import Dynamics, Pass, log_pass, scaled_pass
 from skconcepts.sequence._gaussian import Gaussian, GaussianLearner
 from skconcepts.sequence._input import (
-    Floats,
     drop_unweighted,
-    make_vocabulary,
     name_codes,
     read_symbols,
     read_vectors,
@@ -399,7 +399,9 @@ class HiddenMarkovModel(SequenceModel):
 
     def _encode(self, X: Any) -> Ragged:
         if self._has_symbols:
-            vocabulary = self._derive("vocabulary", lambda: make_vocabulary(self.symbols_))
+            vocabulary = self._derive(
+                "vocabulary", lambda: Vocabulary.of_fitted(self.symbols_, "X")
+            )
             return read_symbols(self, X, self.symbols_, reset=False).encode(vocabulary)
         values, offsets = read_vectors(self, X, reset=False)
         if len(values) and values.shape[1] != self.means_.shape[1]:

@@ -14,13 +14,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skconcepts._core.columns import Column, as_column, object_array, split_columns
+from skconcepts._core.columns import Column, Floats, as_column, object_array, split_columns
 from skconcepts._core.levels import (
     Codes,
     Levels,
     Vocabulary,
     as_level,
-    as_levels,
     factorize,
     level_order,
     narrow,
@@ -28,8 +27,6 @@ from skconcepts._core.levels import (
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tables import check_columns, forget_columns
 from skconcepts._core.targets import encode_labels
-
-Floats = NDArray[np.float64]
 
 # The codes of a symbol that fit never saw, and of a missing value.
 UNSEEN, GAP = -1, -2
@@ -69,11 +66,6 @@ def sort_symbols(levels: Levels) -> tuple[NDArray[Any], Codes]:
     """Return the levels in an order that no data decides, and where each one went."""
     order = level_order(levels)
     return narrow(levels[order]), order.argsort()
-
-
-def make_vocabulary(symbols: NDArray[Any]) -> Vocabulary:
-    """Prepare to find fitted symbols in new sequences."""
-    return Vocabulary(as_levels(symbols.astype(object), "X"), "X")
 
 
 def recode(codes: Ragged, positions: Codes) -> Ragged:

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import object_array
+from skconcepts._core.columns import Floats, object_array
 from skconcepts._core.levels import Codes, narrow
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.validation import check_length
-from skconcepts.sequence._input import GAP, Floats, group_symbols, recode, unwrap
+from skconcepts.sequence._input import GAP, group_symbols, recode, unwrap
 
 
 def read_known_states(

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import object_array
+from skconcepts._core.columns import Floats, object_array
 from skconcepts._core.counting import CountingEstimator
-from skconcepts._core.levels import Codes
+from skconcepts._core.levels import Codes, Vocabulary
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tokens import Lexicon, TokenRule, read_texts
 from skconcepts._core.validation import (
@@ -31,12 +31,10 @@ from skconcepts.sequence._counts import (
 from skconcepts.sequence._input import (
     GAP,
     UNSEEN,
-    Floats,
     Symbols,
     check_width,
     count_up,
     group_symbols,
-    make_vocabulary,
     require_symbols,
     split_rows,
     unwrap,
@@ -260,7 +258,7 @@ class NGramLanguageModel(SequenceModel, CountingEstimator):
     @property
     def _model(self) -> BackoffModel:
         def rebuild() -> BackoffModel:
-            is_known = make_vocabulary(self.vocabulary_).encode(self.tokens_) >= 0
+            is_known = Vocabulary.of_fitted(self.vocabulary_, "X").encode(self.tokens_) >= 0
             return _smooth(Counts(self.ngrams_, self.counts_), is_known)[0]
 
         return self._derive("model", rebuild)
@@ -281,7 +279,7 @@ class NGramLanguageModel(SequenceModel, CountingEstimator):
         return symbols, texts
 
     def _number(self, symbols: Symbols) -> Ragged:
-        vocabulary = self._derive("vocabulary", lambda: make_vocabulary(self.vocabulary_))
+        vocabulary = self._derive("vocabulary", lambda: Vocabulary.of_fitted(self.vocabulary_, "X"))
         codes, offsets = symbols.encode(vocabulary)
         return Ragged(np.where(codes == UNSEEN, len(self.vocabulary_) + 1, codes), offsets)
 

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Codes
 from skconcepts.sequence._counts import SHIFT
-from skconcepts.sequence._input import GAP, Floats
+from skconcepts.sequence._input import GAP
 from skconcepts.sequence._trie import BackoffModel
 from skconcepts.sequence._walk import find
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import summing_kernel
-from skconcepts.sequence._input import Floats
 from skconcepts.sequence._trie import ROOT, BackoffModel, Trie, build_model
 
 _LOG_STRENGTH_LIMIT = 30.0

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
 from skconcepts.sequence._counts import SHIFT, START, Counts, rank_keys
-from skconcepts.sequence._input import GAP, Floats
+from skconcepts.sequence._input import GAP
 
 ROOT, START_NODE = 0, START + SHIFT
 

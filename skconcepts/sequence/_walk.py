@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Codes
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.validation import check_dense_size
 from skconcepts.sequence._counts import SHIFT
-from skconcepts.sequence._input import GAP, UNSEEN, Floats, count_flagged
+from skconcepts.sequence._input import GAP, UNSEEN, count_flagged
 from skconcepts.sequence._trie import ROOT, START_NODE, BackoffModel
 
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
-from skconcepts._core.columns import as_numbers
+from skconcepts._core.columns import Floats, as_numbers
 from skconcepts.similarity._index import Pairs
-from skconcepts.similarity._sets import Floats, Indices
+from skconcepts.similarity._sets import Indices
 
 _LOWEST_THRESHOLD = 0.2
 _LEAST_MUTUAL_PAIRS = 20

@@ -9,7 +9,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.columns import as_column
+from skconcepts._core.columns import Floats, as_column
 from skconcepts._core.levels import Codes, factorize
 from skconcepts._core.validation import check_length, check_weights
 from skconcepts.similarity import _record_kernels
@@ -17,7 +17,6 @@ from skconcepts.similarity._calibration import read_pairs
 from skconcepts.similarity._fields import read_fields
 from skconcepts.similarity._matcher import Matcher
 from skconcepts.similarity._record_base import RecordEstimator
-from skconcepts.similarity._sets import Floats
 
 
 class Deduplicator(RecordEstimator):

@@ -11,10 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skconcepts._core.columns import Column, as_column, as_numbers, object_array
+from skconcepts._core.columns import Column, Floats, as_column, as_numbers, object_array
 from skconcepts._core.levels import Codes, Levels, check_kinds, factorize, kinds_of
 from skconcepts._core.tables import column_label, forget_columns, read_table
-from skconcepts.similarity._sets import Floats, Indices
+from skconcepts.similarity._sets import Indices
 
 TEXT_FIELD, MEASUREMENT = "text", "measurement"
 # Two measurements are not close at all if about this many values lie between them.

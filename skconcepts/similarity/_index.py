@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.progress import track
 from skconcepts._core.threads import count_threads, map_threads
 from skconcepts._core.validation import check_dense_size
 from skconcepts.similarity import _kernels
-from skconcepts.similarity._sets import METRICS, Floats, Indices, Sets
+from skconcepts.similarity._sets import METRICS, Indices, Sets
 
 MAX_PAIRS = 2**28
 # Below this, a prefix is most of its set, and filters little.

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
 from skconcepts._core.validation import check_flag
 from skconcepts.similarity import _record_kernels
@@ -13,7 +14,7 @@ from skconcepts.similarity._fields import Field, read_fields
 from skconcepts.similarity._index import Pairs
 from skconcepts.similarity._matcher import Matcher
 from skconcepts.similarity._record_base import RecordEstimator
-from skconcepts.similarity._sets import Floats, Indices
+from skconcepts.similarity._sets import Indices
 
 
 class RecordLinker(RecordEstimator):

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tokens import TokenRule
 from skconcepts.similarity import _record_kernels
 from skconcepts.similarity._fields import MEASUREMENT, TEXT_FIELD, Field, Scale
 from skconcepts.similarity._index import Pairs, Run, SetIndex
 from skconcepts.similarity._input import TEXT, Rows
-from skconcepts.similarity._sets import Floats, Indices, Sets, Universe
+from skconcepts.similarity._sets import Indices, Sets, Universe
 
 # Without punctuation, "PS-LX350" equals "PSLX350" and "O'Neil" equals "ONeil".
 _TRIGRAMS = TokenRule("char_wb", (3, 3), punctuation="delete")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from skconcepts._core.columns import as_numbers, object_array
+from skconcepts._core.columns import Floats, as_numbers, object_array
 from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Levels, kinds_of
 from skconcepts._core.progress import track
@@ -19,7 +19,6 @@ from skconcepts._core.tokens import hash_strings, hash_tokens
 from skconcepts._core.validation import check_dense_size, check_number
 from skconcepts.similarity._base import SetTransformer
 from skconcepts.similarity._input import MATRIX, TEXT
-from skconcepts.similarity._sets import Floats
 
 Signatures = NDArray[np.uint32]
 

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.columns import object_array
+from skconcepts._core.columns import Floats, object_array
 from skconcepts._core.sparse import make_csr
 from skconcepts._core.tables import input_names
 from skconcepts._core.validation import check_flag, check_number
 from skconcepts.similarity._base import IndexedTransformer
 from skconcepts.similarity._index import Pairs
 from skconcepts.similarity._input import MATRIX
-from skconcepts.similarity._sets import Floats, Indices, Sets
+from skconcepts.similarity._sets import Indices, Sets
 
 _DEFAULT_NEIGHBORS = 5
 

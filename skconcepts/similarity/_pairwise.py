@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from skconcepts._core.columns import Floats
 from skconcepts.similarity._base import plan_run
 from skconcepts.similarity._index import SetIndex
 from skconcepts.similarity._input import MATRIX, read_rows
-from skconcepts.similarity._sets import Floats, Universe, check_measure, token_rule
+from skconcepts.similarity._sets import Universe, check_measure, token_rule
 
 
 def jaccard_similarity(

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.utils import Tags
 
 from skconcepts._core.base import Estimator
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
 from skconcepts._core.tables import column_label
 from skconcepts._core.validation import check_number
@@ -23,7 +24,6 @@ from skconcepts.similarity._fields import (
 )
 from skconcepts.similarity._index import Pairs
 from skconcepts.similarity._matcher import Matcher, Records
-from skconcepts.similarity._sets import Floats
 
 _BACKGROUND_ROWS, _BACKGROUND_NEIGHBORS = 200, 10
 

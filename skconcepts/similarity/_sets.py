@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Vocabulary
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tokens import Lexicon, TokenRule
@@ -15,7 +16,6 @@ from skconcepts._core.validation import check_option
 from skconcepts.similarity import _kernels
 from skconcepts.similarity._input import MATRIX, TEXT, Rows
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 METRICS = {

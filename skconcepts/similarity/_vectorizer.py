@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.columns import object_array
+from skconcepts._core.columns import Floats, object_array
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tables import input_names
 from skconcepts._core.validation import check_number, make_rng
 from skconcepts.similarity._base import IndexedTransformer
 from skconcepts.similarity._index import Run, SetIndex
 from skconcepts.similarity._input import MATRIX, TEXT, Rows
-from skconcepts.similarity._sets import Floats, Indices, Sets
+from skconcepts.similarity._sets import Indices, Sets
 
 _POOL_PER_REFERENCE = 16
 _NAME_LENGTH = 40

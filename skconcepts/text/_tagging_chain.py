@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts._core.lanes import LANES, load, pad_columns, padded_width, repeat, store
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.viterbi import best_paths
 from skconcepts.text._tagging_features import batches
-
-Floats = NDArray[np.float64]
 
 MAX_WEIGHTS = 2**29
 _N_MASKS = 4096

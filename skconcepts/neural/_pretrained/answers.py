@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import object_array, split_columns
+from skconcepts._core.columns import Floats, object_array, split_columns
 from skconcepts._core.tables import column_names
 from skconcepts._core.texts import read_texts
 from skconcepts.neural._pretrained.base import to_numpy
 from skconcepts.neural._pretrained.checkpoint import Checkpoint
 from skconcepts.neural._pretrained.task import Task
 from skconcepts.neural._pretrained.texts import as_ragged, in_nfc, original_position, overlapping
-from skconcepts.neural._rows import Floats, gather
+from skconcepts.neural._rows import gather
 
 _LONGEST_ANSWER = 30  # tokens
 _COLUMNS = ("question", "context")

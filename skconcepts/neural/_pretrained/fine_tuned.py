@@ -9,13 +9,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted
 
+from skconcepts._core.columns import Floats
 from skconcepts._core.extras import import_extra
 from skconcepts._core.validation import check_number, check_weights
 from skconcepts.neural._base import NetworkClassifier, read_labels
 from skconcepts.neural._pretrained.base import DEFAULT_ENCODER, IMAGE_TOKENS, PretrainedModel
 from skconcepts.neural._pretrained.checkpoint import Checkpoint
 from skconcepts.neural._pretrained.features import Features, run
-from skconcepts.neural._rows import Floats, Sample, choose_rows, hold_out
+from skconcepts.neural._rows import Sample, choose_rows, hold_out
 
 # The probe's inverse penalty, on vectors whose mean square length is 1.
 _PROBE_C = 10

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from skconcepts._core.columns import as_column, object_array
+from skconcepts._core.columns import Floats, as_column, object_array
 from skconcepts._core.targets import as_target, encode_classes, find_classes
 from skconcepts.metrics import accuracy_score
 from skconcepts.neural._pretrained.base import to_numpy
@@ -25,7 +25,7 @@ from skconcepts.neural._pretrained.texts import (
     overlapping,
     read_documents,
 )
-from skconcepts.neural._rows import Floats, gather
+from skconcepts.neural._rows import gather
 
 _PREFIXES = tuple(f"{mark}-" for mark in "BIESLU")
 

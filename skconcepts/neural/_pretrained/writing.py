@@ -11,14 +11,14 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from skconcepts._core.columns import object_array
+from skconcepts._core.columns import Floats, object_array
 from skconcepts._core.validation import check_weights, make_rng
 from skconcepts.neural._devices import seeded
 from skconcepts.neural._pretrained.base import to_numpy
 from skconcepts.neural._pretrained.checkpoint import Checkpoint
 from skconcepts.neural._pretrained.task import Task
 from skconcepts.neural._pretrained.texts import as_ragged, in_nfc, overlapping, read_documents
-from skconcepts.neural._rows import PAD, Floats, gather
+from skconcepts.neural._rows import PAD, gather
 
 # Where to cut a long text, from the best place to the worst.
 _BREAKS = [re.compile(r"""[.!?]["')”’]*\s+|[。！？।؟]|\n\s*\n"""), re.compile(r"\s+")]
