@@ -146,6 +146,9 @@ class BinPacker(Estimator):
         given = self.capacity
         if given is None:
             return [Decimal(str(sizes.max() or 1)) for sizes in columns]
+        if isinstance(given, pd.Series) and hasattr(self, "feature_names_in_"):
+            names = list(self.feature_names_in_)
+            given = given[names] if set(given.index) == set(names) else given
         limits = list(given) if pd.api.types.is_list_like(given) else [given] * len(columns)
         if isinstance(given, dict | set) or len(limits) != len(columns):
             raise ValueError(

@@ -144,3 +144,9 @@ def test_the_budget(capsys):
 def test_bad_input_is_explained(X, capacity, message):
     with pytest.raises(ValueError, match=message):
         BinPacker(capacity).fit_predict(X)
+
+
+def test_labelled_capacities_are_matched_by_name():
+    parcels = pd.DataFrame({"weight": [1, 1], "volume": [4, 4]})
+    packer = BinPacker(pd.Series({"volume": 5, "weight": 50})).fit(parcels)
+    assert (packer.n_bins_, packer.capacity_.tolist()) == (2, [50, 5])
