@@ -20,6 +20,7 @@ from skconcepts.distributed._folds import assign_folds, check_order, mark_order
 from skconcepts.distributed._output import collect
 from skconcepts.distributed._partitions import (
     Rows,
+    check_not_printed,
     first_rows,
     keep_together,
     read_rows,
@@ -206,7 +207,7 @@ def _add_parts(parts: list[_Part]) -> _Part:
 
 
 def _apply(stages: list[_Stage], rows: Rows) -> Any:
-    X = rows.X
+    check_not_printed(X := rows.X)
     for step, seed, tables, marks in stages:
         if seed is None:
             X = step.transform(X)

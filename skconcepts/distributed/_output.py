@@ -12,7 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import object_array
 from skconcepts._core.tables import column_names
-from skconcepts.distributed._partitions import Rows, first_rows, map_rows, read_rows
+from skconcepts.distributed._partitions import (
+    Rows,
+    check_not_printed,
+    first_rows,
+    map_rows,
+    read_rows,
+)
 
 
 def transform(estimator: Any, X: Any) -> Any:
@@ -92,6 +98,7 @@ def collect(work: Callable[[Rows], Any], rows: Rows, estimator: Any, method: str
 
 
 def _call(estimator: Any, method: str, rows: Rows) -> Any:
+    check_not_printed(rows.X)
     return getattr(estimator, method)(rows.X)
 
 

@@ -5,6 +5,7 @@ A partition's number therefore means nothing outside one computation. Everything
 expression over the user's collections, and a row is known by its position in the whole.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from skconcepts._core.extras import import_extra
 
 _FAN_IN = 8
 _SAME_ROWS = "Take them all from one Dask DataFrame, as in frame[columns] and frame['y']."
+_PRINTED_LIST = re.compile(r"""\[[\[(]*['"].*\]|\[[-\d\s.,\[\]]*\]""", re.DOTALL)
 
 
 class Rows(NamedTuple):
@@ -90,6 +92,18 @@ def first_rows(X: Any) -> Any:
         if len(head := partition.map_partitions(lambda rows: rows.head(8)).compute()):
             return head
     raise ValueError("X has 0 rows while a minimum of 1 is required.")
+
+
+def check_not_printed(X: Any) -> None:
+    """Refuse a partition of lists that Dask made strings: their brackets would count as text."""
+    if X.ndim == 1 and isinstance(X.dtype, pd.StringDtype):
+        cells = X.head(8).dropna().tolist()
+        if cells and all(map(_PRINTED_LIST.fullmatch, cells)):
+            raise ValueError(
+                f"X holds lists that were turned into strings, such as {cells[0]!r:.60}. Call "
+                "dask.config.set({'dataframe.convert-string': False}) before you make the frame. "
+                "If they are meant as text, pass X.astype(object)."
+            )
 
 
 def map_rows(work: Callable[[Rows], Any], rows: Rows, meta: Any) -> Any:

@@ -194,3 +194,16 @@ def test_bad_collections_are_named():
         distributed.transform(encoder, frame[COLUMNS])
     with pytest.raises(ValueError, match="cv"):
         distributed.fit_transform(TargetEncoder(cv=PredefinedSplit([0])), frame, frame["late"])
+
+
+@pytest.mark.parametrize("rows", [[["a", "b"], [], None, ["b"]], [[1, 2], [2, 1]]])
+def test_lists_that_dask_turned_into_strings_are_refused(rows):
+    with dask.config.set({"dataframe.convert-string": True}):
+        X = dd.from_pandas(pd.Series(rows), 1)
+        with pytest.raises(ValueError, match="convert-string"):
+            distributed.fit(MarkovChain(), X)
+        with pytest.raises(ValueError, match="convert-string"):
+            distributed.transform(Tokenizer(), X).compute()
+        assert "[" in distributed.fit(MarkovChain(), X.astype(object)).states_
+        texts = dd.from_pandas(pd.Series(["[1] See the note [2]", "[deleted]"]), 2)
+        assert "deleted" in distributed.fit(NGramVectorizer(), texts).vocabulary_
