@@ -28,6 +28,12 @@ _UNSPACED = (
 _FIRST_PICTOGRAPH = 0x2600
 
 
+def fold_case(text: str) -> str:
+    """Return text as the tokeniser writes it under ``lowercase``."""
+    # Unicode folds İ to i and a dot, which nobody types.
+    return unicodedata.normalize("NFC", text.replace("İ", "i").casefold())
+
+
 class CharacterTable:
     """An entry for each code point: its role, and the bytes that it is written as.
 
@@ -52,9 +58,7 @@ class CharacterTable:
         if role == SOLO and not self.by_word:
             role = LETTER
         if self.lowercase:
-            # Unicode folds İ to i and a dot, which nobody types.
-            folded = "i" if character == "İ" else character.casefold()
-            character = unicodedata.normalize("NFC", folded)
+            character = fold_case(character)
         written = character.encode()
         return role << 56 | len(written) << 48 | int.from_bytes(written, "little")
 

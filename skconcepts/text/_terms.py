@@ -75,7 +75,7 @@ def _number_pieces(
 
 def _join(tokens: list[str]) -> str:
     text = " ".join(tokens)
-    if text.count(" ") < len(tokens):
+    if text.count(" ") < len(tokens) and text.isprintable():  # no other white space is
         return text
     return " ".join(["_".join(token.split()) for token in tokens])
 

@@ -11,6 +11,7 @@ from sklearn.base import TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, metadata_routing
 
+from skconcepts._core.characters import fold_case
 from skconcepts._core.columns import object_array
 from skconcepts._core.counting import CountingEstimator
 from skconcepts._core.ragged import Ragged
@@ -64,7 +65,7 @@ class NGramVectorizer(TransformerMixin, CountingEstimator, auto_wrap_output_keys
     max_features : int or None, default=None
         Of those, keep this many that occur most often.
     vocabulary : list of str, mapping of str to column, or None, default=None
-        Use these terms as the columns, and prune nothing.
+        Use these terms as the columns, and prune nothing. ``lowercase`` folds their case too.
     norm : {"auto", "l2", "l1", None}, default="auto"
         Scale each row to length 1. "auto" is "l2" for "tfidf", and otherwise None.
     sublinear_tf : bool, default=False
@@ -251,7 +252,7 @@ class NGramVectorizer(TransformerMixin, CountingEstimator, auto_wrap_output_keys
             positions = self._prune(tally)
             terms = take_terms(packed_terms(tally), positions)
         else:
-            terms, lexicon = _pack(self.vocabulary), Lexicon()
+            terms, lexicon = _pack(self.vocabulary, self.lowercase), Lexicon()
             lexicon.learn_packed(packed_terms(tally))
             positions = lexicon.learn_packed(terms)
             positions[positions >= len(tally["counts"])] = -1
@@ -372,7 +373,7 @@ class NGramVectorizer(TransformerMixin, CountingEstimator, auto_wrap_output_keys
         check_number("max_features", self.max_features, at_least=1, integer=True, also=[None])
 
 
-def _pack(vocabulary: Any) -> Ragged:
+def _pack(vocabulary: Any, lowercase: bool) -> Ragged:
     terms = read_words(vocabulary, "vocabulary")
     if isinstance(vocabulary, Mapping):
         if set(vocabulary.values()) != set(range(len(terms))):
@@ -383,4 +384,13 @@ def _pack(vocabulary: Any) -> Ragged:
     terms = [unicodedata.normalize("NFC", term) for term in terms]
     if not terms or len(set(terms)) < len(terms) or "\n" in "".join(terms):
         raise ValueError("vocabulary must list one or more terms, with no repeat or line break.")
+    if lowercase:
+        given: dict[str, str] = {}
+        for term in terms:
+            if (earlier := given.setdefault(fold_case(term), term)) != term:
+                raise ValueError(
+                    f"vocabulary lists {earlier!r} and {term!r}, which are one term once case is "
+                    "folded. Remove one, or set lowercase=False."
+                )
+        terms = list(given)
     return to_utf8([f"{term}\n" for term in terms])

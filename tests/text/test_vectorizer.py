@@ -121,7 +121,7 @@ def test_tallies_add_in_any_order():
         NGramVectorizer(max_features=50),
         NGramVectorizer(max_features=50).fit(TEXTS),
     )
-    tallies = [vectorizer._tally(batch) for batch in (TEXTS[300:], [], TEXTS[:300])]
+    tallies = [vectorizer._count(batch) for batch in (TEXTS[300:], [], TEXTS[:300])]
     vectorizer._learn(vectorizer._add_tallies([vectorizer._add_tallies(tallies[:2]), tallies[2]]))
     assert (vectorizer.transform(TEXTS) != whole.transform(TEXTS)).nnz == 0
 
@@ -147,3 +147,20 @@ def test_no_columns_is_an_error_that_keeps_the_earlier_fit(settings, X, message)
     with pytest.raises(ValueError, match=message):
         vectorizer.fit(X)
     assert vectorizer.vocabulary_ == {"b": 0}
+
+
+def test_a_given_vocabulary_is_folded_like_the_text():
+    words = ["Paris", "straße", "οδός", "İzmir", "New York"]
+    vectorizer = NGramVectorizer(vocabulary=words, weighting="count", ngram_range=(1, 2))
+    np.testing.assert_array_equal(vectorizer.fit_transform(words).toarray(), np.eye(5))
+    np.testing.assert_array_equal(vectorizer.transform(words).toarray(), np.eye(5))
+    cased = NGramVectorizer(vocabulary=["US", "us"], lowercase=False)
+    assert cased.fit_transform(["US"]).toarray().tolist() == [[1, 0]]
+    with pytest.raises(ValueError, match="'US' and 'us'"):
+        cased.set_params(lowercase=True).fit(["US"])
+
+
+@pytest.mark.parametrize("space", [" ", "\t", "\N{NO-BREAK SPACE}", "\N{NARROW NO-BREAK SPACE}"])
+def test_no_kind_of_space_cuts_a_given_token(space):
+    vectorizer = NGramVectorizer().fit([[f"10{space}000", "euros", "net"]])
+    assert list(vectorizer.vocabulary_) == ["10_000", "euros", "net"]
