@@ -1,5 +1,6 @@
 """What the text steps share: reading rows of text, tokens or sentences, and the shape of output."""
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -15,6 +16,7 @@ from skconcepts._core.texts import read_texts
 
 Objects = NDArray[np.object_]
 _SEQUENCES = (list, tuple, np.ndarray)
+_ENDS_SENTENCE = re.compile(r" \S++ \S++(?<=[.!?])(?!\S)")
 
 
 class Sentences(list[str]):
@@ -70,7 +72,10 @@ def read_documents(X: Any, *, flat_tokens: bool = True, name: str = "X") -> Docu
             pieces += [_read_strings(sentence, name)[0] for sentence in row]
         else:
             strings, n_spaced = _read_strings(row, name)
-            are_tokens = flat_tokens and type(row) is not Sentences and 2 * n_spaced < len(row)
+            is_prose = 2 * n_spaced >= len(row) or (
+                n_spaced and any(map(_ENDS_SENTENCE.search, strings))
+            )
+            are_tokens = flat_tokens and type(row) is not Sentences and not is_prose
             nested.append(not are_tokens)
             pieces += [strings] if are_tokens else strings
         offsets.append(len(pieces))

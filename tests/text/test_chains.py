@@ -140,3 +140,16 @@ def test_an_unsuitable_tagger_is_refused():
     entities = SequenceTagger().fit([["Ann", "ran"]], [["B-PER", "O"]])
     with pytest.raises(ValueError, match="parts of speech"):
         TextNormalizer(word_form="lemma", tagger=entities).fit(["a"])
+
+
+def test_one_word_reviews_do_not_turn_a_long_one_into_a_token():
+    reviews = [["Excellent!", "Good", "Battery lasts long. Screen is dim"]]
+    assert SentenceSplitter().transform(reviews)[0] == [
+        "Excellent!",
+        "Good",
+        "Battery lasts long.",
+        "Screen is dim",
+    ]
+    assert "battery" in NGramVectorizer().fit(reviews).vocabulary_
+    tokens = [["Apple Inc.", "left", "New York City", "today", "."]]
+    assert {"apple_inc.", "new_york_city"} < set(NGramVectorizer().fit(tokens).vocabulary_)
