@@ -1,5 +1,6 @@
 """The travelling salesman's tour."""
 
+import re
 from typing import Any, Self
 
 import numpy as np
@@ -102,6 +103,12 @@ class TourOptimizer(Estimator):
 
     def _read_space(self, points: Any) -> Space:
         if self.metric == "great_circle":
+            first = getattr(self, "feature_names_in_", [""])[0]
+            if re.search(r"(?<![a-z])(lon|long|lng|longitude)(?![a-z])", first.lower()):
+                raise ValueError(
+                    "metric='great_circle' needs latitude, then longitude, and the first column "
+                    f"of X is {first!r}. Swap the columns."
+                )
             return Space(_on_unit_sphere(points), "sphere")
         if self.metric != "euclidean" or sparse.issparse(points):
             return Space(distance_matrix(points, self.metric, _WAY_OUT), "matrix")

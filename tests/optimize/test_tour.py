@@ -122,3 +122,12 @@ def test_the_budget(capsys):
 def test_bad_input_is_explained(X, metric, message):
     with pytest.raises(ValueError, match=message):
         TourOptimizer(metric=metric).fit(X)
+
+
+@pytest.mark.parametrize("name", ["lon", "Longitude", "pickup_lng"])
+def test_a_first_column_named_as_longitude_is_refused(name):
+    cities = pd.DataFrame({name: [2.3, 13.4, -3.7], "london_lat": [48.8, 52.5, 40.4]})
+    with pytest.raises(ValueError, match="Swap the columns"):
+        solve(cities, metric="great_circle")
+    length = solve(cities.iloc[:, ::-1], metric="great_circle").length_
+    assert length == pytest.approx(880 + 1870 + 1050, rel=0.01)
