@@ -51,9 +51,9 @@ class Factorization(Estimator):
         users, items = self._find("users_", user_ids), self._find("items_", item_ids)
         no_user, no_item = users.max() < 0, items.max() < 0
         if no_user:
-            _warn_if_strangers(user_ids, "user", always=no_item)
+            warn_if_strangers(user_ids, "user", always=no_item)
         elif no_item:
-            _warn_if_strangers(item_ids, "item")
+            warn_if_strangers(item_ids, "item")
         user_vectors, item_vectors = self._derive("vectors", self._vectors)
         return pair_products(user_vectors, users, item_vectors, items)
 
@@ -82,7 +82,7 @@ class Factorization(Estimator):
         check_flag("exclude_seen", exclude_seen)
         names, codes = self._read_ids("users_", users)
         if codes.max() < 0:
-            _warn_if_strangers(names, "user")
+            warn_if_strangers(names, "user")
         among = None
         if items is not None:
             among = np.setdiff1d(self._read_ids("items_", items)[1], [-1])
@@ -273,7 +273,7 @@ def _unit_rows(vectors: NDArray[Any]) -> NDArray[Any]:
     return vectors / np.where(norms > 0, norms, 1)
 
 
-def _warn_if_strangers(ids: Column, kind: str, always: bool = False) -> None:
+def warn_if_strangers(ids: Column, kind: str, always: bool = False) -> None:
     """One new user is usual; several, with no known one, are likelier a slip."""
     if always or len(group_ids(ids, kind)[1]) > 1:
         warnings.warn(

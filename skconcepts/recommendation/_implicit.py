@@ -12,7 +12,7 @@ from skconcepts._core.progress import track
 from skconcepts._core.threads import one_blas_thread
 from skconcepts._core.validation import check_dense_size, check_number, make_rng
 from skconcepts.recommendation._als import Factors, Rows, improve, whiten
-from skconcepts.recommendation._base import Factorization, row_weights
+from skconcepts.recommendation._base import Factorization, row_weights, warn_if_strangers
 from skconcepts.recommendation._pairs import Floats, add_up, group_ids, read_values
 
 MAX_COMPONENTS = 2000
@@ -152,6 +152,10 @@ class ImplicitMatrixFactorization(Factorization):
         amounts = self._amounts(y, sample_weight, len(user_ids))
         (groups, levels), (others, names) = map(group_ids, (user_ids, item_ids), ("X", "X"))
         users, items = self._find("users_", levels), self._find("items_", names)
+        if users.max() < 0:
+            warn_if_strangers(user_ids, "user", always=items.max() < 0)
+        elif items.max() < 0:
+            warn_if_strangers(item_ids, "item")
         # New items get columns of their own: they are missed, but count in the best order.
         items = np.where(items < 0, len(self.items_) + np.arange(len(items)), items)
         shape = len(users), len(self.items_) + len(items)

@@ -121,3 +121,10 @@ def test_added_pairs_keep_the_frame_and_its_types():
     pd.testing.assert_series_equal(ours.dtypes, frame.dtypes)
     theirs, _ = add_unseen_pairs(pl.from_pandas(frame), random_state=0)
     assert theirs.rows() == list(ours.itertuples(index=False, name=None))
+
+
+@pytest.mark.parametrize("kind", ["user", "item"])
+def test_a_score_on_strangers_warns(kind):
+    pairs = pd.DataFrame({"user": [1, 1, 2, 3], "item": [1, 2, 2, 3]})
+    with pytest.warns(UserWarning, match=f"No {kind} here"):
+        fit(pairs, None).score(pairs.assign(**{kind: pairs[kind] + 10}))
