@@ -154,7 +154,7 @@ class NGramVectorizer(TransformerMixin, CountingEstimator, auto_wrap_output_keys
         """Learn the terms of X and their frequencies. y is ignored."""
         return self._learn(self._count(X))
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:  # type: ignore[override]
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add the rows of X to those seen. The result is that of ``fit`` on all of them.
 
         Columns change as terms are added, so transform only after the last batch.
