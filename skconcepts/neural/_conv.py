@@ -49,6 +49,8 @@ class _ConvModel(NeuralModel):
             raise ValueError(f"kernel_size must be odd, to have a centre; got {self.kernel_size}.")
         layout = check_layout(self)
         signals = read_signals(self, X, layout, reset=True)
+        if isinstance(signals, Ragged) and not signals.values.size:
+            raise ValueError("X holds no value: every row is empty.")
         self.layout_ = layout | {"n_dims": len(shape_of(signals)) - 1}
         return signals
 

@@ -39,8 +39,12 @@ def read_signals(estimator: Any, X: Any, layout: dict[str, Any], *, reset: bool)
 
     ``layout`` holds ``n_dims``, ``input_shape`` and ``channels_first``.
     """
+    is_sequence = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
     X, n_dims = as_arrays(X), layout["n_dims"]
     is_list = isinstance(X, list) and len(X) and isinstance(X[0], np.ndarray)
+    if is_sequence and not (reset or is_list or layout["input_shape"]) and np.ndim(X) == 2:
+        # Signals that happen to be of one length are no table, and need not have its width.
+        return _as_channels_last(X, n_dims, layout["channels_first"])
     if not is_list and len(getattr(X, "shape", ())) < 3:
         if sparse.issparse(X):
             raise TypeError("X is sparse, and a dense array is needed. Pass X.toarray().")
@@ -96,7 +100,7 @@ def learn_channel_scales(signals: Part, rows: Rows) -> tuple[Floats, Floats]:
 
 def _as_channels_last(X: Any, n_dims: int | str, channels_first: bool) -> Part:
     n_axes = min(X.ndim - 1, 2) if n_dims == "auto" else int(n_dims)
-    if X.ndim - 1 not in (n_axes, n_axes + 1) or not X.size:
+    if X.ndim - 1 not in (n_axes, n_axes + 1) or not (X.size if n_axes == 2 else len(X)):
         raise ValueError(
             f"X has shape {X.shape}, and n_dims={n_dims!r} takes rows of "
             f"{'(step)' if n_axes == 1 else '(height, width)'}, with or without channels. For "
@@ -111,6 +115,8 @@ def _as_channels_last(X: Any, n_dims: int | str, channels_first: bool) -> Part:
             f"X has shape {X.shape}, which looks like (row, channel, height, width). Set "
             "channels_first=True."
         )
+    if not X.size:
+        return _as_ragged(list(X))
     if n_axes == 1 and X.dtype.kind == "f" and np.isnan(X[:, -1]).any():  # padded
         filled = ~np.isnan(X).all(axis=2)
         lengths = (filled * np.arange(1, X.shape[1] + 1)).max(axis=1)
@@ -120,7 +126,9 @@ def _as_channels_last(X: Any, n_dims: int | str, channels_first: bool) -> Part:
 
 
 def _as_ragged(rows: list[Any]) -> Ragged:
-    filled = [row[:, None] if row.ndim == 1 else row for row in rows if row.size]
+    # An empty row may be a bare [], so it tells the channels only where no other does.
+    filled = [row for row in rows if row.size] or rows[:1]
+    filled = [row[:, None] if row.ndim == 1 else row for row in filled]
     if len(shapes := {row.shape[1:] for row in filled}) != 1 or filled[0].ndim != 2:
         raise ValueError(
             "Each row of X must be (step, channel), with the same channels; got steps of shapes "

@@ -124,3 +124,23 @@ def test_a_segmenter_labels_the_steps_of_a_signal():
     X = states + rng.normal(0, 0.5, states.shape)
     model = ConvSegmenter(channels=(8, 8), max_iter=10, random_state=0).fit(X[:100], states[:100])
     assert np.mean(model.predict(X[100:]) == states[100:]) > 0.88
+
+
+def test_an_empty_signal_is_classified_alone_as_in_a_batch():
+    rng = np.random.default_rng(0)
+    rows = [rng.normal(size=(length % 6, 3)) for length in range(20)]
+    model = clone(SMALL).set_params(n_dims=1).fit(rows, np.arange(20) % 2)
+    for alone in (rows[:1], np.full((1, 4, 3), np.nan)):
+        np.testing.assert_allclose(model.predict_proba(alone), model.predict_proba(rows)[:1])
+    with pytest.raises(ValueError, match="every row is empty"):
+        model.fit(rows[:1] * 2, [0, 1])
+
+
+def test_a_list_of_signals_need_not_have_the_fitted_length():
+    signals = np.random.default_rng(0).normal(size=(20, 8))
+    model = clone(SMALL).set_params(global_pooling=True).fit(signals, np.arange(20) % 2)
+    rows = [signals[0, :5], signals[1], []]
+    alone = [model.predict_proba([row])[0] for row in rows]
+    np.testing.assert_allclose(alone, model.predict_proba(rows))
+    segmenter = ConvSegmenter(channels=(2, 2), max_iter=1).fit(signals, signals > 0)
+    assert segmenter.predict(list(signals[:2, :5])).shape == (2, 5)
