@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from skconcepts._core.columns import as_column, object_array, split_columns
 from skconcepts._core.levels import Levels, factorize
 from skconcepts._core.ragged import Ragged
-from skconcepts._core.tables import check_columns, forget_columns
-from skconcepts._core.texts import read_texts
+from skconcepts._core.tables import check_columns, column_label, forget_columns
+from skconcepts._core.texts import Sentences, read_texts
 
 _DIGIT = re.compile(r"\d")
+# A symbol such as "add to cart" has fewer words than this, or else recurs.
+_PROSE_WORDS = 4
 
 
 class Symbols(NamedTuple):
@@ -38,11 +40,16 @@ def read_symbols(estimator: Any, X: Any, analyzer: str, *, reset: bool) -> Symbo
         raise ValueError("X has 0 samples while a minimum of 1 is required.")
     if len(columns) == 1:
         first = next((cell for cell in columns[0] if pd.isna(cell) is not True), "")
+        if Sentences in set(map(type, columns[0])):
+            return _cut([" ".join(_as_sequence(cell)) for cell in columns[0]], analyzer)
         if isinstance(first, str):
             return _cut(read_texts(columns[0]), analyzer)
         if not is_table or np.ndim(first):
             return _number(Ragged.from_rows([_as_sequence(cell) for cell in columns[0]]))
     parts = [factorize(column, "X") for column in columns]
+    if reset:
+        for position, (_, levels) in enumerate(parts):
+            _refuse_prose(levels, len(columns[0]), column_label(estimator, position))
     cells = np.column_stack([levels.take(codes) for codes, levels in parts])
     return _number(Ragged(cells.ravel(), np.arange(len(cells) + 1) * len(columns)))
 
@@ -58,6 +65,16 @@ def _cut(texts: list[str], analyzer: str) -> Symbols:
     lexicon = Lexicon()
     codes = lexicon.learn(texts, TokenRule(analyzer, punctuation="split"))
     return Symbols(codes, lexicon.tokens(), is_text=True)
+
+
+def _refuse_prose(levels: Levels, n_rows: int, name: str) -> None:
+    """Refuse a column of texts, whose cells would all be unknown symbols."""
+    prose = [v for v in levels.tolist() if isinstance(v, str) and len(v.split()) >= _PROSE_WORDS]
+    if 2 * len(prose) > n_rows:
+        raise ValueError(
+            f"{name} holds text, such as {prose[0]!r:.60}, and each cell of a table with several "
+            "columns is one symbol. Select one column of text, or join them."
+        )
 
 
 def _as_sequence(cell: Any) -> Any:

@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from skconcepts.neural import AttentionClassifier
 from skconcepts.neural._attention_network import Block, sinusoids
+from skconcepts.text import SentenceSplitter
 from tests.neural.samples import ordered_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -99,3 +100,21 @@ def test_bad_input_is_explained(model):
     with pytest.raises(ValueError, match="analyzer='char'"):
         clone(SMALL).fit(*genes)
     assert clone(SMALL).set_params(analyzer="char").fit(*genes).vocabulary_.tolist() == list("acgt")
+
+
+def test_a_sentence_splitters_output_is_read_as_text():
+    texts = [None, *(f"{text}. The end." for text in TEXTS[1:])]
+    sentences = SentenceSplitter().fit_transform(texts)
+    model = clone(SMALL).fit(sentences, ORDER)
+    expected = clone(SMALL).fit(texts, ORDER).predict_proba(texts)
+    np.testing.assert_array_equal(model.predict_proba(sentences), expected)
+    np.testing.assert_allclose(model.predict_proba(sentences[:1]), expected[:1])
+
+
+def test_text_beside_other_columns_is_refused_and_symbols_with_spaces_are_not():
+    events = np.where(np.arange(60) % 2, "add it to the cart", "leave")
+    mail = pd.DataFrame({"first": events, "body": [f"see you in room {n}" for n in range(60)]})
+    with pytest.raises(ValueError, match="Column 'body' holds text"):
+        clone(SMALL).fit(mail, ORDER)
+    model = clone(SMALL).fit(mail.assign(body=events[::-1]), ORDER)
+    assert model.vocabulary_.tolist() == ["add it to the cart", "leave"]
