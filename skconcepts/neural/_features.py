@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -28,6 +29,11 @@ def read_features(estimator: Any, X: Any, *, reset: bool) -> Any:
         return cells
     if has_names := hasattr(X, "columns"):  # a wrong column explains more than its values do
         check_columns(estimator, X, reset=reset)
+        if times := _time_columns(X):
+            raise ValueError(
+                f"X must hold numbers, and the column {times[0]!r} holds dates or times. Turn it "
+                "into numbers first, such as days since a start."
+            )
     try:
         features = check_array(X, "csr", dtype=[np.float64, np.float32], input_name="X")
     except ValueError as error:
@@ -85,6 +91,13 @@ def rescale(X: Any, centre: Floats, scale: Floats, dtype: Any = np.float64) -> A
     for start in range(0, len(X), step):
         result[start : start + step] = _draw_in((X[start : start + step] - centre) / scale)
     return result
+
+
+def _time_columns(X: Any) -> list[Any]:
+    """Find what ``check_array`` would read as ticks of some unit, with NaT as a huge number."""
+    if isinstance(X, pd.DataFrame):
+        return [name for name, dtype in X.dtypes.items() if dtype.kind in "mM"]
+    return [name for name, dtype in nw.from_native(X).schema.items() if dtype.is_temporal()]
 
 
 def _draw_in(scores: Floats) -> Floats:

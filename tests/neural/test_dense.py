@@ -198,3 +198,11 @@ def test_gated_members_take_the_regions_where_they_are_right():
     np.testing.assert_allclose(np.einsum("nm,nmc->nc", say, votes), model.predict_proba(X))
     right = votes.argmax(axis=2) == y[:, None]
     assert right.mean(axis=0).max() < 0.75 < 0.93 < right[np.arange(800), say.argmax(axis=1)].mean()
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("others", [{}, {"size": [1, 2, 3, 4]}])
+def test_a_column_of_dates_is_refused_by_name(frame, others):
+    days = np.array(["2020-01-01", "2020-02-01", "NaT", "2021-01-01"], "datetime64[ms]")
+    with pytest.raises(ValueError, match="'day' holds dates"):
+        NeuralClassifier().fit(frame({"day": days} | others), [0, 1, 0, 1])
