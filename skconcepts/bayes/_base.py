@@ -117,7 +117,7 @@ class LinearPosterior(Estimator):
 
     def _as_floats(self, column: Any, position: int) -> Floats:
         name = column_label(self, position)
-        if column.dtype == object and not isinstance(column[0], str):
+        if column.dtype == object and not any(isinstance(cell, str) for cell in column):
             column = np.where(pd.isna(column), np.nan, column).astype(np.float64)
         return as_numbers(column, name).astype(np.float64, copy=False)
 

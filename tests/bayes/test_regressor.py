@@ -176,3 +176,8 @@ def test_bad_tables_are_explained():
         fit(pd.DataFrame({"size": [1, 2], "city": ["a", "b"]}), [1, 2])
     with pytest.raises(ValueError, match="limit of 5,000"):
         fit(sparse.eye(2, 6000), [1, 2])
+
+
+def test_a_column_of_text_is_named_even_if_its_first_cell_is_missing():
+    with pytest.raises(ValueError, match="Column 'job' must hold"):
+        fit(pd.DataFrame({"age": [1, 2, 3], "job": [None, "cook", "smith"]}), [1, 2, 3])
