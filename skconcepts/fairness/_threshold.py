@@ -162,7 +162,16 @@ class FairThresholdClassifier(FairWrapper):
             if is_frozen
             else fit_clone(self.estimator, features, labels, weights, params)
         )
-        scores = score_rows(self.estimator_, features, self.classes_)
+        try:
+            scores = score_rows(self.estimator_, features, self.classes_)
+        except ValueError as error:
+            n_fitted = getattr(self.estimator_, "n_features_in_", None) if is_frozen else None
+            if not (self.dropped_columns_ and n_fitted == self.n_features_in_):
+                raise
+            raise ValueError(
+                f"estimator failed on X without group_column={self.group_column!r}: {error}\nIf "
+                "it was fitted with that column, set drop_group=False."
+            ) from error
         if not is_frozen and len(self.groups_):
             held_out = np.empty_like(scores)
             for train, test in self._split(self.cv, training, X, y, rng):

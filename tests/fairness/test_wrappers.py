@@ -206,3 +206,14 @@ def test_draws_are_uniform_even_for_one_hot_rows():
     draws = draw(hash_rows(rows), 5)
     assert len(set(draws)) == 4096
     assert stats.kstest(draws, "uniform").pvalue > 0.01
+
+
+def test_a_frozen_model_that_reads_the_group_asks_for_it_to_be_kept():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"income": rng.normal(size=200), "sex": np.arange(200) % 2})
+    y = X.sum(axis=1) + rng.normal(size=200) > 0.5
+    frozen = FrozenEstimator(LogisticRegression().fit(X, y))
+    model = FairThresholdClassifier(frozen, group_column="sex", random_state=0)
+    with pytest.raises(ValueError, match="set drop_group=False"):
+        model.fit(X, y)
+    assert model.set_params(drop_group=False).fit(X, y).gap_ <= 0.02
