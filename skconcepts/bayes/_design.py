@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from skconcepts._core.tables import column_position
@@ -83,6 +84,7 @@ class Design:
                 means[:, at], scales[at] = _read_pair(f"coef_prior[{column!r}]", pair, n_outputs)
         elif estimator.coef_prior is not None:
             means, scales = _read_pair("coef_prior", estimator.coef_prior, n_outputs, len(scales))
+            _refuse_ambiguous(estimator.coef_prior, getattr(estimator, "feature_names_in_", None))
         if not self.fit_intercept:
             if estimator.intercept_prior is not None:
                 raise ValueError("intercept_prior needs fit_intercept=True. Set it, or drop it.")
@@ -99,6 +101,20 @@ class Design:
         if estimator.intercept_prior is None:
             return Prior(mean - mean_shift, factor - factor_shift, mean, factor)
         return Prior(mean, factor, mean + mean_shift, factor + factor_shift)
+
+
+def _refuse_ambiguous(pair: Any, names: Any) -> None:
+    """Refuse what reads as (means, deviations) by position, and is likely meant otherwise."""
+    way_out = "Pass a dict of (mean, sd) by column, or a tuple (means, sds) in the order of X."
+    if isinstance(pair, list) and all(isinstance(part, tuple) and len(part) == 2 for part in pair):
+        raise ValueError(f"coef_prior={pair!r} is ambiguous. {way_out}")
+    for part in pair:
+        is_labelled = isinstance(part, pd.Series) and part.index.inferred_type == "string"
+        if is_labelled and names is not None and list(part.index) != list(names):
+            raise ValueError(
+                f"coef_prior is labelled {list(part.index)!r:.200}, and the columns of X are "
+                f"{list(names)!r:.200}. {way_out}"
+            )
 
 
 def _read_pair(name: str, pair: Any, n_outputs: int, *width: int) -> tuple[Floats, Floats]:

@@ -181,3 +181,13 @@ def test_bad_tables_are_explained():
 def test_a_column_of_text_is_named_even_if_its_first_cell_is_missing():
     with pytest.raises(ValueError, match="Column 'job' must hold"):
         fit(pd.DataFrame({"age": [1, 2, 3], "job": [None, "cook", "smith"]}), [1, 2, 3])
+
+
+def test_priors_that_position_would_give_to_the_wrong_columns_are_refused():
+    X, y = simulate()
+    X, means = pd.DataFrame(X, columns=["a", "b"]), pd.Series({"a": 5, "b": 3})
+    with pytest.raises(ValueError, match="ambiguous"):
+        fit(X, y, coef_prior=[(5, 0.1), (3, 0.1)])
+    with pytest.raises(ValueError, match=r"labelled \['b', 'a'\]"):
+        fit(X, y, coef_prior=(means[::-1], 1e-6))
+    np.testing.assert_allclose(fit(X, y, coef_prior=(means, 1e-6)).coef_, [5, 3], atol=1e-4)
