@@ -206,6 +206,10 @@ def _join_series(background: NDArray[Any], series: Any) -> Any:
     first = nw.new_series(series.name, cells, backend=series.implementation)
     if series.null_count() == len(series) and not series.dtype.is_numeric():
         dtype = first.dtype
+    elif first.dtype.is_integer() and series.dtype.is_integer():
+        limits = np.iinfo(series.drop_nulls().to_numpy().dtype)
+        fits = limits.min <= first.min() and first.max() <= limits.max
+        dtype = series.dtype if fits else first.dtype
     else:
         dtype = (
             nw.Float64() if first.dtype.is_float() and series.dtype.is_integer() else series.dtype

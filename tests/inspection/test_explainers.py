@@ -241,3 +241,10 @@ def test_bad_models_and_inputs_are_named(make):
         make(lambda texts: list(map(len, texts))).fit(TEXTS).explain("one text")
     with pytest.raises(ValueError, match="limit is 5,000"):
         make(lambda texts: list(map(len, texts))).fit(TEXTS).explain([str(list(range(5001)))])
+
+
+def test_polars_rows_may_have_narrower_integers_than_the_background():
+    X = pl.DataFrame({"amount": [1000, 3000, 2000], "age": [20, 40, 30]})
+    explainer = ShapleyExplainer(lambda rows: rows.to_numpy().sum(axis=1)).fit(X)
+    row = pl.DataFrame({"amount": [100], "age": [35]}).cast(pl.Int8)
+    np.testing.assert_allclose(explainer.transform(row), [[-1900, 5]])
