@@ -1,11 +1,13 @@
 """``n_jobs``: serial kernels, run side by side on threads."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
@@ -25,8 +27,23 @@ def map_threads(
     """Yield the result of each task, in order. Keep tasks short: Ctrl-C acts between them."""
     if (n_threads := count_threads(n_jobs)) == 1:
         return map(work, tasks)
-    pool = Parallel(n_threads, backend="threading", return_as="generator")
-    return pool(map(delayed(work), tasks))
+    return _map_ahead(work, tasks, n_threads)
+
+
+def _map_ahead(
+    work: Callable[[Task], Result], tasks: Iterable[Task], n_threads: int
+) -> Iterator[Result]:
+    # joblib polls for results every 10 ms, which leaves threads idle between short rounds.
+    pool, started = ThreadPoolExecutor(n_threads), deque[Future[Result]]()
+    try:
+        for task in tasks:
+            started.append(pool.submit(work, task))
+            if len(started) >= 4 * n_threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def one_blas_thread() -> Any:

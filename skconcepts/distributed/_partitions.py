@@ -96,6 +96,8 @@ def first_rows(X: Any) -> Any:
 
 def check_not_printed(X: Any) -> None:
     """Refuse a partition of lists that Dask made strings: their brackets would count as text."""
+    if X.shape[1:] == (1,):
+        X = X.iloc[:, 0]
     if X.ndim == 1 and isinstance(X.dtype, pd.StringDtype):
         cells = X.head(8).dropna().tolist()
         if cells and all(map(_PRINTED_LIST.fullmatch, cells)):

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags
 
 from skconcepts._core.columns import Floats
+from skconcepts._core.features import as_features
 from skconcepts._core.validation import check_number
 from skconcepts.fairness._base import FairClassifier
 from skconcepts.fairness._lagrangian import Objective, fit_constrained, fit_penalised
@@ -167,12 +168,5 @@ class FairLogisticRegression(FairClassifier):
         return tags
 
     def _as_numbers(self, X: Any) -> Any:
-        try:
-            return check_array(X, "csr", dtype=np.float64, estimator=self, input_name="X")
-        except ValueError as error:
-            if "could not convert" not in str(error):
-                raise
-            raise ValueError(
-                f"X must hold numbers, but for a withheld group_column ({error}). Encode its "
-                "other columns in an earlier step of a Pipeline."
-            ) from error
+        way_out = "Encode all but a withheld group_column in an earlier step of a Pipeline."
+        return as_features(X, np.float64, way_out)

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import Floats
+from skconcepts._core.features import as_features
 from skconcepts._core.tables import check_columns
 from skconcepts.neural._rows import Rows, gather
 
@@ -30,20 +29,8 @@ def read_features(estimator: Any, X: Any, *, reset: bool) -> Any:
         return cells
     if has_names := hasattr(X, "columns"):  # a wrong column explains more than its values do
         check_columns(estimator, X, reset=reset)
-        if times := _time_columns(X):
-            raise ValueError(
-                f"X must hold numbers, and the column {times[0]!r} holds dates or times. Turn it "
-                "into numbers first, such as days since a start."
-            )
-    try:
-        features = check_array(X, "csr", dtype=[np.float64, np.float32], input_name="X")
-    except ValueError as error:
-        if "could not convert" not in str(error):
-            raise
-        raise ValueError(
-            f"X must hold numbers: {error}. Encode categories first, as with OneHotEncoder or "
-            "EntityEmbeddingEncoder."
-        ) from error
+    way_out = "Encode categories first, as with OneHotEncoder or EntityEmbeddingEncoder."
+    features = as_features(X, [np.float64, np.float32], way_out)
     if not has_names:
         check_columns(estimator, features, reset=reset)
     return features
@@ -92,13 +79,6 @@ def rescale(X: Any, centre: Floats, scale: Floats, dtype: Any = np.float64) -> A
     for start in range(0, len(X), step):
         result[start : start + step] = _draw_in((X[start : start + step] - centre) / scale)
     return result
-
-
-def _time_columns(X: Any) -> list[Any]:
-    """Find what ``check_array`` would read as ticks of some unit, with NaT as a huge number."""
-    if isinstance(X, pd.DataFrame):
-        return [name for name, dtype in X.dtypes.items() if dtype.kind in "mM"]
-    return [name for name, dtype in nw.from_native(X).schema.items() if dtype.is_temporal()]
 
 
 def _draw_in(scores: Floats) -> Floats:

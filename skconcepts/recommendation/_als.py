@@ -17,7 +17,7 @@ from skconcepts.recommendation._pairs import row_runs
 
 Factors = NDArray[np.float32]
 
-_ROWS_AT_ONCE = 2**15
+_ROWS_AT_ONCE = 2**13
 # An unsigned index spares the test for a negative one.
 _at = np.uintp
 

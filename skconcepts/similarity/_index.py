@@ -47,12 +47,17 @@ class Run(NamedTuple):
 
     n_jobs: Any = None
     verbose: Any = False
+    longest: int = 8192
+
+    def against(self, n_rows: int) -> "Run":
+        """Shorten the runs of a search in which each query may read every row."""
+        return self._replace(longest=min(max(2**28 // n_rows, 64), self.longest))
 
     def over(
         self, n_queries: int, work: Callable[[range], Any], description: str = "Comparing"
     ) -> list[Any]:
         """Call ``work`` on runs of queries, short enough for a progress bar and for Ctrl-C."""
-        step = min(max(n_queries // (16 * count_threads(self.n_jobs)), 64), 8192)
+        step = min(max(n_queries // (16 * count_threads(self.n_jobs)), 64), self.longest)
         tasks = [range(at, min(at + step, n_queries)) for at in range(0, n_queries, step)]
         results = map_threads(work, tasks, self.n_jobs if len(tasks) > 1 else None)
         return list(track(results, self.verbose, description, len(tasks)))
@@ -92,6 +97,7 @@ class SetIndex:
         def scratch() -> tuple[NDArray[Any], ...]:
             return np.zeros(n_rows), np.empty(n_rows + 1, np.int32)
 
+        run = run.against(n_rows)
         found = _search(_kernels.search_postings, queries, index, rule, scratch, k or n_rows, run)
         return found.take(found.similarity > 0) if k else found.best_first()
 

@@ -140,7 +140,7 @@ def token_pattern(
     # Most tokens are settled by these two.
     suspect_endings = sorted({"".join(halves)[-2:] for halves in _english.FUSED})
     plain = [
-        rf"[A-Za-z]++(?=[ ,\n])(?<!(?i:{'|'.join(suspect_endings)}))",
+        rf"[A-Za-z]++(?=[ ,\n!?;)])(?<!(?i:{'|'.join(suspect_endings)}))",
         r"[,.](?=[ \n][^.]|\Z)",
     ]
     addresses = [
@@ -179,6 +179,7 @@ def token_pattern(
     symbols = [
         rf"(?<!{word})[@#]{letter}{word}*+",
         rf"(?<![{WORD}.])\.[0-9]++",
+        rf"(?<![^{BLANK}(=])[-−][0-9]++(?:[.,][0-9]++){{0,20}}{end}",
         EMOTICON,
         rf"{FLAG_HALF}{{2}}",
         rf"{EMOJI}(?:[{MARK}{INVISIBLE}]*+{JOINER}{EMOJI}){{0,8}}",

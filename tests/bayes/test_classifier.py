@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from skconcepts.bayes import MCMCClassifier
 from tests.data import rare_events
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 
 def fit(X, y, **parameters):

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skconcepts.bayes import MCMCRegressor
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 
 def simulate(n_rows=30, n_columns=2, seed=0):

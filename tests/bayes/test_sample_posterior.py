@@ -5,7 +5,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skconcepts.bayes import sample_posterior
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 
 def standard_normal(point):

@@ -203,6 +203,8 @@ def test_lists_that_dask_turned_into_strings_are_refused(rows):
         with pytest.raises(ValueError, match="convert-string"):
             distributed.fit(MarkovChain(), X)
         with pytest.raises(ValueError, match="convert-string"):
+            distributed.fit(MarkovChain(), X.to_frame())
+        with pytest.raises(ValueError, match="convert-string"):
             distributed.transform(Tokenizer(), X).compute()
         assert "[" in distributed.fit(MarkovChain(), X.astype(object)).states_
         texts = dd.from_pandas(pd.Series(["[1] See the note [2]", "[deleted]"]), 2)

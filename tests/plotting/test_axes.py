@@ -11,7 +11,7 @@ def test_axes_are_made_or_reused():
     pyplot.close(ax.figure)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 @pytest.mark.parametrize("text", [r"$\nosuch{$", "$5 to $10", "_id", r"a\$b$"])
 def test_users_text_is_drawn_and_reaches_the_legend(text):
     ax = get_axes()

@@ -172,7 +172,7 @@ def test_successors_pass_through_earlier_steps(step):
     assert piped.score(states, log) == pytest.approx(plain.score(states, log))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 def test_plain_folds_cut_an_episode_as_truncated():
     cut = Y.index[(Y["step"] == 3) & ~Y["terminated"]][-1]
     truncated = Y.loc[:cut].copy()

@@ -334,7 +334,7 @@ def test_an_observation_outside_the_space_is_refused():
 
 def test_progress_reaches_the_end(capsys):
     learn(LOOP, n_episodes=7, verbose=1)
-    assert "100/100" in capsys.readouterr().err
+    assert "1000/1000" in capsys.readouterr().err
 
 
 def test_logs_and_arrays_need_no_gymnasium():

@@ -85,3 +85,10 @@ def test_only_stems_and_lemmas_need_the_extra(monkeypatch, word_form, module):
     assert TextNormalizer(stop_words="english").transform(["The dogs"])[0] == "dogs"
     with pytest.raises(ImportError, match='"text" extra'):
         TextNormalizer(word_form=word_form).fit(["dogs"])
+
+
+def test_a_negative_number_keeps_its_sign():
+    assert (
+        TextNormalizer().transform(["From -5 (-3.5) to 5-6 - fine"])[0]
+        == "from -5 -3.5 to 5 6 fine"
+    )
