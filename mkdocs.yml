@@ -3,9 +3,9 @@ site_description: The working concepts of data science as scikit-learn estimator
 strict: true
 
 theme:
-  name: material
-  font: false # so that the site asks no other host for anything
-  features: [content.code.copy, navigation.sections]
+  name: readthedocs
+  highlightjs: false # it would be fetched from another host
+extra_css: [style.css]
 
 validation:
   omitted_files: warn
@@ -13,7 +13,7 @@ validation:
   anchors: warn
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: { noclasses: true }
   - pymdownx.superfences
   - toc: { permalink: true, toc_depth: 3 }
 
