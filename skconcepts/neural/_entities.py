@@ -51,7 +51,7 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
     ----------
     n_components : int or "auto", default="auto"
         The length of a vector. "auto" gives a column ``1.6 * n_levels**0.56``, and at most 8.
-    cv : int, default=5
+    n_folds : int, default=5
         The number of folds and networks.
     target_type : {"auto", "classes", "continuous"}, default="auto"
         "auto" takes floats as continuous, and integers as classes if they look like labels.
@@ -92,7 +92,7 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
         self,
         *,
         n_components: int | str = "auto",
-        cv: int = 5,
+        n_folds: int = 5,
         target_type: str = "auto",
         hidden_layer_sizes: Any = (64,),
         shrinkage: float = 10.0,
@@ -107,7 +107,7 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
         verbose: int = 0,
     ) -> None:
         self.n_components = n_components
-        self.cv = cv
+        self.n_folds = n_folds
         self.target_type = target_type
         self.hidden_layer_sizes = hidden_layer_sizes
         self.shrinkage = shrinkage
@@ -158,7 +158,7 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
         """Train, and return the columns and each row's fold."""
         rng = self._start_fit()
         check_number("n_components", self.n_components, at_least=1, integer=True, also=["auto"])
-        check_number("cv", self.cv, at_least=2, at_most=100, integer=True)
+        check_number("n_folds", self.n_folds, at_least=2, at_most=100, integer=True)
         check_number("shrinkage", self.shrinkage, at_least=0)
         hidden = check_sizes("hidden_layer_sizes", self.hidden_layer_sizes, may_be_empty=True)
         columns = read_table(self, X, reset=True)
@@ -179,7 +179,7 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
             targets = ((targets - mean) / np.where(scale > 0, scale, 1)).astype(np.float32)
         sizes = [len(levels) for levels in self.categories_ if levels is not None]
         self.architecture_: dict[str, Any] = {
-            "n_folds": int(self.cv),
+            "n_folds": int(self.n_folds),
             "shapes": [(size, self._vector_length(size)) for size in sizes],
             "n_numbers": inputs.shape[1],
             "hidden": hidden,
@@ -239,7 +239,7 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
             raise ValueError(
                 "Cross-fitting needs at least two rows or groups; got 1 sample or group."
             )
-        return (rng.permutation(units.max() + 1) % self.cv)[units]
+        return (rng.permutation(units.max() + 1) % self.n_folds)[units]
 
     def _vector_length(self, n_levels: int) -> int:
         if self.n_components == "auto":
@@ -281,7 +281,7 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
         from skconcepts.neural._loop import Optimizer
 
         # A network's loss is its rows' total, divided by all the rows and by the other folds.
-        l2 = self.shrinkage / (self.architecture_["n_rows"] * (self.cv - 1))
+        l2 = self.shrinkage / (self.architecture_["n_rows"] * (self.n_folds - 1))
         return [
             Optimizer(network.embeddings.parameters(), self.learning_rate, l2=l2),
             Optimizer(network.head.parameters(), self.learning_rate, l2=_HEAD_L2),

@@ -85,5 +85,5 @@ def test_the_gradient_is_that_of_the_objective():
 
 
 def test_text_outside_the_group_column_is_named():
-    with pytest.raises(ValueError, match=r"th'\)\. Encode its other columns"):
+    with pytest.raises(ValueError, match=r"th'\. Encode all but"):
         FairLogisticRegression(group_column="sex").fit(TABLE, Y)

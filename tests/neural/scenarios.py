@@ -101,12 +101,12 @@ SCENARIOS = [
         min_checks=54,
     ),
     Scenario(
-        EntityEmbeddingEncoder(hidden_layer_sizes=8, cv=3, **QUICK),
+        EntityEmbeddingEncoder(hidden_layer_sizes=8, n_folds=3, **QUICK),
         *categorical_table(150),
         {"n_components": [1, 3]},
         BAD_RUN
         | {"max_iter": 0, "n_iter_no_change": 0, "tol": -1, "dropout": 1, "shrinkage": -1}
-        | {"n_components": 0, "cv": 1, "target_type": "dates", "hidden_layer_sizes": 0},
+        | {"n_components": 0, "n_folds": 1, "target_type": "dates", "hidden_layer_sizes": 0},
         model=Ridge(),
         min_checks=45,
     ),
