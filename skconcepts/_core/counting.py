@@ -126,10 +126,14 @@ def unite_levels(parts: Sequence[NDArray[Any]], name: str) -> tuple[Levels, list
 
 def unite_classes(parts: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], list[Codes]]:
     """Return the sorted classes of all parts, and the place of each part's."""
-    alike = len({part.dtype for part in parts}) == 1
-    labels = np.concatenate(parts, dtype=None if alike else object)
-    classes, codes = encode_classes(as_target(labels))
+    classes, codes = encode_classes(as_target(join_parts(parts)))
     return classes, split_like(codes, parts)
+
+
+def join_parts(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Concatenate, as objects unless all have one type: a common type could change values."""
+    alike = len({part.dtype for part in parts}) == 1
+    return np.concatenate(parts, dtype=None if alike else object)
 
 
 def split_like(codes: Codes, parts: Sequence[NDArray[Any]]) -> list[Codes]:

@@ -310,10 +310,18 @@ class TargetEncoder(TransformerMixin, CrossFittingEstimator):
         return None
 
     def _tally(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Totals:
+        return self._tabulate(X, y, sample_weight, None, reset=reset)
+
+    def _tabulate(
+        self, X: Any, y: Any, sample_weight: Any, folds: Codes | None, *, reset: bool
+    ) -> Totals:
         columns, tabulator = self._read(X, y, sample_weight, reset=reset)
         interactions, factorized = self._factorize(columns)
         for codes, levels in factorized:
-            tabulator.add(codes, levels)
+            if folds is None:
+                tabulator.add(codes, levels)
+            else:
+                tabulator.add(pair_codes(folds, codes, len(levels)), levels, n_folds=self.cv)
         return tabulator.totals(interactions)
 
     def _add_tallies(self, tallies: Sequence[Totals]) -> Totals:
@@ -337,11 +345,7 @@ class TargetEncoder(TransformerMixin, CrossFittingEstimator):
         return int(self.cv)
 
     def _tally_folds(self, X: Any, y: Any, sample_weight: Any, folds: Codes) -> Totals:
-        columns, tabulator = self._read(X, y, sample_weight, reset=True)
-        interactions, factorized = self._factorize(columns)
-        for codes, levels in factorized:
-            tabulator.add(pair_codes(folds, codes, len(levels)), levels, n_folds=self.cv)
-        return tabulator.totals(interactions)
+        return self._tabulate(X, y, sample_weight, folds, reset=True)
 
     def _fold_tables(self, tally: Totals) -> list[Floats]:
         """For each term, (feature, fold, level); the last level serves rows of no weight."""

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import Column
-from skconcepts._core.counting import split_like
+from skconcepts._core.counting import join_parts, split_like
 from skconcepts._core.levels import (
     Codes,
     Vocabulary,
@@ -64,7 +64,5 @@ def merge_labels(parts: Sequence[NDArray[Any]], name: str) -> tuple[NDArray[Any]
     """Return the sorted union of several arrays of labels, and the place of each one's in it."""
     for part in parts[1:]:
         check_kinds(kinds_of(parts[0].astype(object)), part.astype(object), name)
-    alike = len({part.dtype for part in parts}) == 1
-    every = np.concatenate(parts, dtype=None if alike else object)
-    codes, labels = sorted_codes(every, name, keep_missing=True)
+    codes, labels = sorted_codes(join_parts(parts), name, keep_missing=True)
     return labels, split_like(codes, parts)

@@ -8,7 +8,7 @@ import numpy as np
 
 from skconcepts._core.columns import as_column
 from skconcepts._core.tokens import TokenRule, hash_tokens
-from skconcepts._core.validation import check_length, check_weights
+from skconcepts._core.validation import check_length, weights_or_ones
 from skconcepts.neural._pretrained.base import Runner
 from skconcepts.neural._pretrained.checkpoint import Checkpoint
 from skconcepts.neural._pretrained.texts import TextReader
@@ -56,8 +56,7 @@ def read_truth(y: Any, n_rows: int, sample_weight: Any) -> tuple[Any, Any]:
     """Return an entry of y and a weight for each row."""
     truth = as_column(y, "y")
     check_length("y", len(truth), n_rows)
-    weights = check_weights(sample_weight, n_rows)
-    return truth, np.ones(n_rows) if weights is None else weights
+    return truth, weights_or_ones(sample_weight, n_rows)
 
 
 def mean_over_rows(
