@@ -52,7 +52,8 @@ def fit(
 ) -> Any:
     """Fit an estimator to Dask collections, with the result of ``fit`` on all rows in memory.
 
-    Each partition is counted where it is, on the current Dask scheduler. Only the counts travel.
+    Each partition is counted where it is, on the current Dask scheduler. Only the counts travel,
+    but for a log of episodes, whose rows are first shuffled together.
 
     Parameters
     ----------
