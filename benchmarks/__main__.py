@@ -21,6 +21,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("subpackage", nargs="?", choices=suites, help="default: all")
     parser.add_argument("-k", "--match", default="", help="only cases that match this pattern")
+    parser.add_argument("--sweep", action="store_true", help="every method, size and container")
     parser.add_argument("--data", type=Path, help="folder of reference data sets, for more cases")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the large inputs' size")
     parser.add_argument("--threads", type=int, default=1, help="for us and the peers alike")
@@ -32,9 +33,14 @@ def main():
     # The numerical libraries read these when they are first imported.
     os.environ.update(dict.fromkeys(THREAD_SETTINGS, str(options.threads)))
     from benchmarks._runner import run
+    from benchmarks._sweep import sweep
 
-    for suite in [options.subpackage] if options.subpackage else suites:
-        run(suite, options)
+    chosen = [options.subpackage] if options.subpackage else suites
+    if options.sweep:
+        sweep(chosen, options)
+    else:
+        for suite in chosen:
+            run(suite, options)
 
 
 if __name__ == "__main__":

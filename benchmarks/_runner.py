@@ -10,15 +10,13 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
-import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-SECONDS_PER_TIMING = 1.0
+from benchmarks._timing import best_time, duration, peak_memory, time_once
 
 
 @dataclass
@@ -53,46 +51,28 @@ def figure(label, measure, style=".4f"):
 def run(suite, options):
     cases = importlib.import_module(f"benchmarks.{suite}").cases(options)
     if options.first_call:
-        print(_time_once(dict(cases)[options.first_call]().ours)[0])
+        print(time_once(dict(cases)[options.first_call]().ours)[0])
         return
     print(f"\n| {suite} | Ours | Fastest peer | Ratio | Peak memory | Cold start | Quality |")
     print("|---|---|---|---|---|---|---|")
     for name, build in cases:
         if re.search(options.match, name):
-            cold = "" if options.no_cold else _duration(_cold_start(suite, name, options))
+            cold = "" if options.no_cold else duration(_cold_start(suite, name, options))
             *cells, quality = _measure(build(), options)
             print("|", " | ".join([name, *cells, cold, quality]), "|", flush=True)
 
 
 def _measure(case, options):
     case.ours()
-    seconds, result = _best_time(case.ours)
-    tracemalloc.start()
-    case.ours()
-    memory = f"{tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB"
-    tracemalloc.stop()
+    seconds, result = best_time(case.ours)
+    memory = f"{peak_memory(case.ours) / 1e6:.1f} MB"
     if options.no_peers or not case.peers:
-        return _duration(seconds), "", "", memory, "" if case.peers else case.quality(result, {})
-    timed = {name: _best_time(peer) for name, peer in case.peers.items()}
+        return duration(seconds), "", "", memory, "" if case.peers else case.quality(result, {})
+    timed = {name: best_time(peer) for name, peer in case.peers.items()}
     fastest = min(timed, key=lambda name: timed[name][0])
     quality = case.quality(result, {name: outcome for name, (_, outcome) in timed.items()})
-    peer, ratio = f"{_duration(timed[fastest][0])} {fastest}", f"{timed[fastest][0] / seconds:.1f}x"
-    return _duration(seconds), peer, ratio, memory, quality
-
-
-def _time_once(work):
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
-
-
-def _best_time(work):
-    """The least of at least two runs, so that a peer is warm too; one, if a run takes over 20 s."""
-    best, result = _time_once(work)
-    deadline = time.perf_counter() + SECONDS_PER_TIMING
-    while best < 20 and time.perf_counter() < deadline:
-        best = min(best, _time_once(work)[0])
-    return best, result
+    peer, ratio = f"{duration(timed[fastest][0])} {fastest}", f"{timed[fastest][0] / seconds:.1f}x"
+    return duration(seconds), peer, ratio, memory, quality
 
 
 def _cold_start(suite, name, options):
@@ -103,9 +83,3 @@ def _cold_start(suite, name, options):
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"NUMBA_CACHE_DIR": cache}
         return float(subprocess.check_output(command, env=environment, text=True).split()[-1])
-
-
-def _duration(seconds):
-    if seconds < 1e-3:
-        return f"{seconds * 1e6:.0f} µs"
-    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
