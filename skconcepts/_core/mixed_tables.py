@@ -11,6 +11,7 @@ dtypes and container of the original. In the matrix, NaN is a missing value of a
   declared order if ``"ordered"``. A column with no value at all is a category with no levels.
 - ``"number"``: it holds numbers from ``"low"`` to ``"high"``. Integers and times are counted in
   steps from the least. Decoding clips to that range, and rounds as the original was rounded.
+  Times with a zone are counted in UTC or, if there is a ``"zone"``, on its clocks.
 """
 
 import datetime as dt
@@ -23,12 +24,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import Column, Floats, as_column, object_array
-from skconcepts._core.levels import Codes, Levels, Vocabulary, factorize, level_order
+from skconcepts._core.levels import (
+    Codes,
+    Levels,
+    Vocabulary,
+    declared_order,
+    factorize,
+    level_order,
+)
 from skconcepts._core.tables import column_label, column_names, column_position, read_table
 
 Spec = dict[str, Any]
 
 _MAX_DECIMALS = 8
+_DISCRETE_REPEATS = 10
 _LARGEST_STEP_COUNT = float(2**64 - 2048)  # the last float that fits a uint64
 
 
@@ -56,8 +65,14 @@ def encode_table(estimator: Any, X: Any, categorical_features: Any = None) -> tu
     for position, (column, out) in enumerate(zip(columns, matrix, strict=True)):
         name = column_label(estimator, position)
         numbers = None if position in declared else read_measurements(column, name)
-        spec = _encode_levels(column, name, out) if numbers is None else _encode(numbers, out)
-        specs.append(spec | {"missing": bool(np.isnan(out).any()), "cell": _cell_type(column)})
+        cell = _first_cell(column)
+        if numbers is None:
+            spec = _encode_levels(column, name, out)
+        elif (zone := _zone_name(cell)) and (local := _on_clock(numbers.values, zone)) is not None:
+            spec = _encode_numbers(local, numbers.present, out) | {"zone": zone}
+        else:
+            spec = _encode_numbers(*numbers, out)
+        specs.append(spec | {"missing": bool(np.isnan(out).any()), "cell": _cell_type(cell)})
     return matrix.T, _describe_container(X, len(columns)) | {"columns": specs}
 
 
@@ -106,6 +121,11 @@ def read_measurements(column: Column, name: str) -> Measurements | None:
     return Measurements(values, present) if len(values) else None
 
 
+def is_discrete(n_distinct: int, n_values: int, n_quantiles: int) -> bool:
+    """Tell whether a column's numbers repeat so often that no others should be drawn."""
+    return bool(n_distinct <= min(n_quantiles, n_values / _DISCRETE_REPEATS))
+
+
 def _to_numpy(column: Column) -> NDArray[Any] | None:
     if column.dtype.kind in "iufmM":
         if isinstance(column, pd.arrays.ArrowExtensionArray):
@@ -129,8 +149,7 @@ def _to_numpy(column: Column) -> NDArray[Any] | None:
     return None
 
 
-def _encode(numbers: Measurements, out: Floats) -> Spec:
-    values, present = numbers
+def _encode_numbers(values: NDArray[Any], present: NDArray[np.bool_], out: Floats) -> Spec:
     spec: Spec = {"kind": "number", "storage": values.dtype.name}
     if values.dtype.kind == "f":
         out[present] = values
@@ -145,6 +164,35 @@ def _encode(numbers: Measurements, out: Floats) -> Spec:
     return spec | {"low": 0, "high": int(steps.max()), "origin": int(origin[0]), "step": int(step)}
 
 
+def _zone_name(cell: Any) -> str | None:
+    zone = getattr(cell, "tzinfo", None)
+    return getattr(zone, "key", None) or getattr(zone, "zone", None)  # zoneinfo's, or pytz's
+
+
+def _on_clock(instants: NDArray[Any], zone: str) -> NDArray[Any] | None:
+    """Return the local times of instants, if they keep to a step that summer time would upset."""
+
+    def step(times: NDArray[Any]) -> Any:
+        gaps = np.diff(times)
+        return np.gcd.reduce(gaps.view(np.int64)).astype(gaps.dtype)
+
+    rows, distinct = pd.factorize(instants)
+    local = pd.DatetimeIndex(distinct, tz="UTC").tz_convert(zone).tz_localize(None)
+    # Where clocks go forward at midnight, that day starts at one o'clock.
+    for times in (local.normalize().to_numpy(), local.to_numpy()):
+        is_coarse = step(times) > np.timedelta64(1, "h") and step(times) >= step(distinct)
+        if is_coarse and np.array_equal(_to_utc(times, zone), distinct):
+            return times.take(rows)
+    return None
+
+
+def _to_utc(times: NDArray[Any], zone: str) -> NDArray[Any]:
+    """A local time that comes twice is the first, and one that is skipped is the next."""
+    rows, distinct = pd.factorize(times)
+    zoned = pd.DatetimeIndex(distinct).tz_localize(zone, True, "shift_forward")
+    return zoned.tz_convert(None).to_numpy().take(rows)
+
+
 def _count_decimals(values: NDArray[Any]) -> int | None:
     def is_rounded(part: NDArray[Any], decimals: int) -> bool:
         with np.errstate(over="ignore"):
@@ -157,24 +205,23 @@ def _count_decimals(values: NDArray[Any]) -> int | None:
 def _encode_levels(column: Column, name: str, out: Floats) -> Spec:
     codes, levels = factorize(column, name)
     known = levels[:-1] if levels[-1] is None else levels
-    ordered = isinstance(column, pd.Categorical) and bool(column.ordered) and len(known) > 0
-    if ordered:
-        order = Vocabulary(_categories(column, name), name).encode(known).argsort()
-    else:
+    declared = declared_order(column, name) if len(known) else None
+    if declared is None:
         order = level_order(known)
+    else:
+        order = Vocabulary(declared, name).encode(known).argsort()
     np.append(order.argsort(), np.nan).take(codes, out=out)
-    return {"kind": "category", "levels": known[order], "ordered": ordered}
+    return {"kind": "category", "levels": known[order], "ordered": declared is not None}
 
 
-def _categories(categorical: Any, name: str) -> Levels:
-    return factorize(as_column(categorical.categories, name), name)[1]
-
-
-def _cell_type(column: Column) -> str:
-    """Name the Python type of a column's values, where levels and NumPy's types would lose it."""
+def _first_cell(column: Column) -> Any:
+    """Return the first cell that is not missing, if there is one."""
     cell = column[0]
-    if pd.isna(cell) is True:
-        cell = column[np.asarray(pd.isna(column)).argmin()]
+    return column[np.asarray(pd.isna(column)).argmin()] if pd.isna(cell) is True else cell
+
+
+def _cell_type(cell: Any) -> str:
+    """Name the Python type of a value, where levels and NumPy's types would lose it."""
     if isinstance(cell, dt.datetime):
         return "instant" if cell.tzinfo else "datetime"
     kinds = {"bool": bool | np.bool_, "float": float, "decimal": Decimal, "date": dt.date}
@@ -197,6 +244,8 @@ def _decode(spec: Spec, numbers: Floats, as_objects: bool) -> tuple[NDArray[Any]
     else:
         values = numbers if spec["decimals"] is None else numbers.round(spec["decimals"])
     values = values.astype(spec["storage"])
+    if "zone" in spec:
+        values = _to_utc(values, spec["zone"])
     if as_objects or spec["cell"] == "decimal":
         if values.dtype.name.endswith("[ns]"):  # which Python's times cannot hold
             values = values.astype(values.dtype.name.replace("[ns]", "[us]"))
@@ -236,7 +285,7 @@ def _describe(dtype: Any) -> Spec:
         index = dtype.categories
         levels = index.to_numpy(dtype=object)
         if len(index):
-            levels = _as_cells(_categories(dtype, "X"), _cell_type(index.array))
+            levels = _as_cells(factorize(as_column(index, "X"), "X")[1], _cell_type(index[0]))
         inner = _describe(index.dtype)
         return {"name": "category", "levels": levels, "of": inner, "ordered": bool(dtype.ordered)}
     if isinstance(dtype, pd.StringDtype) and dtype.na_value is pd.NA:

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from skconcepts._core.columns import Floats
+from skconcepts._core.mixed_tables import is_discrete
 
 N_QUANTILES = 1001
-# A column is drawn from its own values alone if they repeat this often on average.
-_DISCRETE_REPEATS = 10
 _SHARES = np.linspace(0, 1, N_QUANTILES)
 
 
@@ -45,10 +44,10 @@ def to_scores(
         values, ends = column[rows], weights[rows].cumsum()
         scores.append(rng.standard_normal(len(column)))
         scores[-1][rows] = ndtri(((ends - weights[rows] / 2) / ends[-1]).clip(1e-6, 1 - 1e-6))
-        n_distinct = np.count_nonzero(np.diff(values)) + 1
+        n_distinct = int(np.count_nonzero(np.diff(values))) + 1
         quantiles = values[ends.searchsorted(_SHARES * ends[-1])]
-        is_discrete = n_distinct <= min(N_QUANTILES, len(values) / _DISCRETE_REPEATS)
-        marginals.append({"quantiles": quantiles, "discrete": bool(is_discrete)})
+        discrete = is_discrete(n_distinct, len(values), N_QUANTILES)
+        marginals.append({"quantiles": quantiles, "discrete": discrete})
     blank = np.empty((len(matrix), 0))
     numbers = np.column_stack([blank, *scores]).astype(np.float32)
     return numbers, np.column_stack([blank, *codes]).astype(np.int64), marginals

@@ -9,14 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import Floats
-from skconcepts._core.mixed_tables import Spec, decode_table, encode_table
+from skconcepts._core.mixed_tables import Spec, decode_table, encode_table, is_discrete
 from skconcepts._core.progress import check_verbose, track
 from skconcepts._core.validation import check_dense_size, check_number, check_seed, make_rng
 from skconcepts.preprocessing._latent import Ranking, estimate_correlation, order_levels
 
 MAX_COLUMNS = 2000
-# A column of numbers is drawn from its own values alone if they repeat this often on average.
-_DISCRETE_REPEATS = 10
 
 
 class CopulaSynthesizer(Estimator):
@@ -146,8 +144,8 @@ class CopulaSynthesizer(Estimator):
         if not len(values):
             return np.zeros(2), np.array([0.0, 1.0])
         ends, total = counts.cumsum(), counts.sum()
-        is_discrete = len(values) <= min(self.n_quantiles, total / _DISCRETE_REPEATS)
-        if spec["kind"] == "category" or is_discrete or len(values) == 1:
+        has_few = len(values) == 1 or is_discrete(len(values), total, self.n_quantiles)
+        if spec["kind"] == "category" or has_few:
             return values.repeat(2), np.column_stack([ends - counts, ends]).ravel() / total
         # Both ends of each kept value's run, so that a spike, such as zero, keeps its mass.
         ranks = np.linspace(0, total - 1, min(self.n_quantiles, total))

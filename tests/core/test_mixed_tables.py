@@ -146,3 +146,23 @@ def test_infinity_and_unknown_columns_are_named():
     for declared in (["b"], "a"):
         with pytest.raises(ValueError, match="categorical_features"):
             there_and_back(pd.DataFrame({"a": [1]}), declared)
+
+
+@pytest.mark.parametrize("zone", ["Europe/Paris", "America/Sao_Paulo", "Australia/Lord_Howe"])
+@pytest.mark.parametrize("hours", [0, 9])
+def test_a_time_of_day_is_kept_across_summer_time(zone, hours):
+    days = pd.date_range("2017-01-01", "2017-12-31") + pd.Timedelta(hours=hours)
+    times = pd.Series(days.tz_localize(zone, nonexistent="shift_forward"), name="t")
+    seen = times.iloc[[0, 1, 180, 287, 364]].to_frame()  # Sao Paulo's day 287 has no midnight
+    in_arrow = seen.astype(pd.ArrowDtype(pa.timestamp("us", zone)))
+    for X in (seen, in_arrow, pl.from_pandas(seen), seen.to_numpy()):
+        _, schema = encode_table(BaseEstimator(), X)
+        drawn = decode_table(schema, np.arange(365.0)[:, None])
+        assert list(drawn[:, 0] if isinstance(drawn, np.ndarray) else drawn["t"]) == list(times)
+
+
+@pytest.mark.parametrize("step", ["h", "6h"])
+def test_steps_of_real_time_are_kept_across_summer_time(step):
+    times = pd.date_range("2020-10-24", periods=30, freq=step, tz="Europe/Paris")
+    _, schema = encode_table(BaseEstimator(), pd.DataFrame({"t": times}))
+    assert list(decode_table(schema, np.arange(30.0)[:, None])["t"]) == list(times)
