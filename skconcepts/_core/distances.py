@@ -35,7 +35,7 @@ def read_points(estimator: Any, X: Any) -> Any:
         accept_sparse=metric != "precomputed" and "csr",
         accept_large_sparse=False,
         dtype=np.float64,
-        ensure_all_finite="allow-nan" if metric == "nan_euclidean" else True,
+        ensure_all_finite="allow-nan" if metric == "nan_euclidean" else metric != "precomputed",
         input_name="X",
     )
     check_columns(estimator, X, reset=True)
@@ -69,7 +69,7 @@ def distance_matrix(points: Any, metric: Any, way_out: str) -> NDArray[np.float6
         problem = "Negative values in data" if matrix[row, other] < 0 else "Undefined distance"
         raise ValueError(
             f"{problem}: under metric={metric!r}, rows {row} and {other} are {matrix[row, other]} "
-            "apart. Distances must be finite and not negative."
+            "apart. Distances cannot be negative, infinite or NaN."
         )
     if metric == "precomputed" and np.allclose(diagonal, 1) and matrix.max() <= 1 + 1e-6:
         raise ValueError(

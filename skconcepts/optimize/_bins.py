@@ -102,7 +102,7 @@ class BinPacker(Estimator):
         budget = Budget(self)
         columns = [self._read(each, at) for at, each in enumerate(read_table(self, X, reset=True))]
         limits = self._capacities(columns)
-        whole = [self._count_units(*each, at) for at, each in enumerate(zip(columns, limits))]  # noqa: B905
+        whole = map(self._count_units, columns, limits, range(len(columns)))
         sizes, capacity, exponents = (np.array(part) for part in zip(*whole, strict=True))
         self.lower_bound_ = max(map(_lower_bound, sizes, capacity.tolist()))
         rng = make_rng(self.random_state)

@@ -64,6 +64,13 @@ def test_shapes_with_known_optima():
     assert solve(np.ones((50, 2))).length_ == 0
 
 
+@pytest.mark.parametrize("blank", [np.nan, np.inf])
+def test_the_diagonal_may_be_blank(blank):
+    matrix = one_way(20, 0)
+    model = solve(np.where(np.eye(20), blank, matrix), metric="precomputed")
+    assert model.length_ == solve(matrix, metric="precomputed").length_
+
+
 def test_a_one_way_ring_is_followed_in_its_direction():
     ring = np.random.default_rng(0).permutation(60)
     matrix = one_way(60, 0) + 5.0
@@ -113,6 +120,7 @@ def test_the_budget(capsys):
         ([[0, 1e200]], "euclidean", "overflows"),
         ([[0, 1, 2], [1, 0, 2]], "precomputed", "square"),
         ([[0, -1], [1, 0]], "precomputed", "rows 0 and 1 are -1"),
+        ([[0, 1], [np.nan, 0]], "precomputed", "rows 1 and 0 are nan"),
         ([[1, 0.2], [0.2, 1]], "precomputed", "similarities"),
         ([[0, 0], [139.7, 35.7]], "great_circle", "latitude, then longitude"),
         ([[0, 0, 0]], "great_circle", "two dense columns"),
