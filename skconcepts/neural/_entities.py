@@ -13,7 +13,7 @@ from skconcepts._core.groups import read_groups
 from skconcepts._core.levels import Vocabulary, factorize, sort_levels
 from skconcepts._core.mixed_tables import read_measurements
 from skconcepts._core.tables import column_label, input_names, read_table
-from skconcepts._core.targets import as_target, holds_classes
+from skconcepts._core.targets import MAX_INTEGER_CLASSES, as_target, holds_classes
 from skconcepts._core.validation import (
     check_dense_size,
     check_length,
@@ -25,6 +25,7 @@ from skconcepts.neural._base import NeuralModel, check_sizes, read_labels
 from skconcepts.neural._features import learn_scales, rescale
 from skconcepts.neural._rows import Rows, Sample, choose_rows
 from skconcepts.neural._tasks import encode_number_tasks, learn_target_scales, read_tasks
+from skconcepts.preprocessing import InformationGainSelector
 
 if TYPE_CHECKING:
     from skconcepts.neural._loop import Optimizer
@@ -41,8 +42,10 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
     ``transform`` gives the mean of the networks' vectors, and zeros for an unseen level. A missing
     value is a level.
 
-    A column that holds fractions is a measurement: it helps the networks, and passes through as it
-    is. Every other column, whole numbers included, is categorical.
+    A measurement helps the networks, and passes through as it is. That is a column with fractions,
+    or with over 30 different whole numbers that hardly ever repeat, or whose order accounts for
+    what they tell about y: an age, but not a shop's number. Every other column is categorical, as a
+    categorical dtype always is.
 
     :class:`NeuralClassifier` describes the parameters from ``dropout`` on. Training stops when the
     loss on the held-out folds does.
@@ -165,8 +168,11 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
         n_rows = len(columns[0])
         weights = check_weights(sample_weight, n_rows)
         targets, width = self._read_target(y, n_rows, weights)
-        counted = np.arange(n_rows) if weights is None else weights.nonzero()[0]
-        self.categories_ = [self._levels(at, c.take(counted)) for at, c in enumerate(columns)]
+        counted = choose_rows([targets], weights, repeat=repeat).rows
+        self.categories_ = [
+            _find_levels(column.take(counted), column_label(self, at), targets[counted, 0])
+            for at, column in enumerate(columns)
+        ]
         read = [self._read_column(at, column) for at, column in enumerate(columns)]
         codes = _side_by_side([part for part in read if part.dtype.kind == "i"], n_rows, np.int64)
         numbers = _side_by_side([part for part in read if part.dtype.kind == "f"], n_rows, float)
@@ -209,14 +215,6 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
             return codes[:, None], len(classes)
         return encode_number_tasks(read_tasks(target, n_rows, weights), n_rows), 1
 
-    def _levels(self, position: int, column: Column) -> NDArray[Any] | None:
-        name = column_label(self, position)
-        levels = factorize(column, name)[1]
-        has_fractions = float in map(type, levels.tolist())  # a whole number's level is an int
-        if has_fractions and read_measurements(column, name) is not None:
-            return None
-        return sort_levels(levels)
-
     def _read_column(self, position: int, column: Column) -> NDArray[Any]:
         """Return a measurement's numbers, or else codes from 1, with 0 for an unseen level."""
         name, levels = column_label(self, position), self.categories_[position]
@@ -232,9 +230,8 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
     def _deal_folds(self, rows: Rows, groups: Any, n_rows: int, rng: np.random.Generator) -> Rows:
         units = np.arange(len(rows))
         if groups is not None:
-            units = np.unique(read_groups(groups, "groups", n_rows)[0][rows], return_inverse=True)[
-                1
-            ]
+            codes = read_groups(groups, "groups", n_rows)[0]
+            units = np.unique(codes[rows], return_inverse=True)[1]
         if units.max() == 0:
             raise ValueError(
                 "Cross-fitting needs at least two rows or groups; got 1 sample or group."
@@ -286,6 +283,27 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
             Optimizer(network.embeddings.parameters(), self.learning_rate, l2=l2),
             Optimizer(network.head.parameters(), self.learning_rate, l2=_HEAD_L2),
         ]
+
+
+def _find_levels(column: Column, name: str, target: NDArray[Any]) -> NDArray[Any] | None:
+    """Return a column's sorted levels, or None if it is a measurement."""
+    levels = factorize(column, name)[1]
+    has_fractions = float in map(type, levels.tolist())  # a whole number's level is an int
+    if has_fractions or len(levels) > MAX_INTEGER_CLASSES:
+        found = read_measurements(column, name)
+        if found is not None and found.values.dtype.kind in "iuf":
+            hardly_repeats = len(levels) > 0.9 * len(found.values)
+            if has_fractions or hardly_repeats or _order_tells(found.values, target[found.present]):
+                return None
+    return sort_levels(levels)
+
+
+def _order_tells(numbers: NDArray[Any], target: NDArray[Any]) -> bool:
+    """Tell whether a few ranges of whole numbers say most of what the numbers do about a target."""
+    kind = "continuous" if target.dtype.kind == "f" else "classes"
+    selector = InformationGainSelector(n_bins=8, categorical_features=[1], target_type=kind)
+    as_ranges, as_codes = selector.fit(np.column_stack([numbers, numbers]), target).scores_
+    return bool(selector.pvalues_[0] < 1e-3 and as_ranges > 2 / 3 * as_codes)
 
 
 def _side_by_side(columns: list[NDArray[Any]], n_rows: int, dtype: Any) -> NDArray[Any]:
