@@ -366,7 +366,7 @@ def _read_masks(y: Any, images: NDArray[Any]) -> NDArray[Any]:
     """Return a label for each pixel, as (row, *axes)."""
     if y is None:
         raise ValueError("ConvSegmenter requires y to be passed, but the target y is None.")
-    masks, shape = as_numbers(as_arrays(y), "y"), images.shape[:-1]
+    masks, shape = as_numbers(as_arrays(y, "y"), "y"), images.shape[:-1]
     check_length("y", len(np.atleast_1d(masks)), len(images))
     if masks[0].size == 1:
         return np.broadcast_to(masks.reshape(-1, *[1] * len(shape[1:])), shape)

@@ -20,7 +20,7 @@ from skconcepts._core.validation import (
 )
 from skconcepts.neural._adversarial import AdversarialModel
 from skconcepts.neural._marginals import calibrate, count_choices, from_scores, to_scores
-from skconcepts.neural._rows import Sample, choose_rows
+from skconcepts.neural._rows import Sample, choose_rows, first_present
 from skconcepts.neural._signals import as_arrays
 
 MAX_OUTPUTS = 2**14
@@ -223,7 +223,7 @@ class GANSynthesizer(AdversarialModel):
 
 def _as_images(X: Any) -> Any:
     """Stack a list or column of images, and leave a list of a table's rows as it is."""
-    if isinstance(X, list | tuple) and not (len(X) and np.ndim(X[0]) > 1):
+    if isinstance(X, list | tuple) and np.ndim(first_present(X)) < 2:
         return X
     if isinstance(stacked := as_arrays(X), list):
         raise ValueError("The images of X differ in shape. Resize them to one size.")

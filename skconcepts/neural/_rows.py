@@ -1,9 +1,10 @@
 """Which rows a network learns from and is judged on, and how they are dealt into batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import Floats, count_rows
@@ -118,6 +119,11 @@ def gather(part: Part, rows: Rows) -> Any:
 
 def n_rows(part: Part) -> int:
     return part.n_rows if isinstance(part, Ragged) else count_rows(part)
+
+
+def first_present(cells: Iterable[Any]) -> Any:
+    """Return the first cell that is not missing, or else an empty text."""
+    return next((cell for cell in cells if pd.isna(cell) is not True), "")
 
 
 def _content(part: Part, row: int) -> Any:

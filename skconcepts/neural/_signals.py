@@ -12,24 +12,23 @@ from skconcepts._core.tables import forget_columns
 from skconcepts._core.validation import check_flag, check_number
 from skconcepts.neural._base import check_sizes
 from skconcepts.neural._features import read_features
-from skconcepts.neural._rows import Part, Rows
+from skconcepts.neural._rows import Part, Rows, first_present
 
 _CELLS_AT_ONCE = 2**20
 
 
-def as_arrays(X: Any) -> Any:
+def as_arrays(X: Any, name: str = "X") -> Any:
     """Stack a list or column of equal arrays. Unequal ones become a list; a table is left alone."""
     if hasattr(X, "__array__") and not hasattr(X, "shape"):
         X = np.asarray(X)
     shape: Any = getattr(X, "shape", ())
     if shape[1:] == (1,) and shape[0] and not sparse.issparse(X):
         column = np.asarray(X)[:, 0]
-        X = column if isinstance(column[0], list | np.ndarray) else X
+        X = column if isinstance(first_present(column), list | np.ndarray) else X
     if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1:
         cells = X.to_list() if hasattr(X, "to_list") else X
-        if len(cells) and np.ndim(cells[0]):
-            # Parquet gives an array of arrays.
-            rows = [np.asarray(row.tolist() if _is_nested(row) else row) for row in cells]
+        if np.ndim(first_present(cells)):
+            rows = [_as_array(cell, row, name) for row, cell in enumerate(cells)]
             return np.stack(rows) if len({row.shape for row in rows}) == 1 else rows
     return X
 
@@ -139,5 +138,12 @@ def _as_ragged(rows: list[Any]) -> Ragged:
     return Ragged.from_lengths(values, np.array([len(row) if row.size else 0 for row in rows]))
 
 
-def _is_nested(row: Any) -> bool:
-    return isinstance(row, np.ndarray) and row.dtype == object
+def _as_array(cell: Any, row: int, name: str) -> Any:
+    # Parquet gives an array of arrays.
+    is_nested = isinstance(cell, np.ndarray) and cell.dtype == object
+    if not (array := np.asarray(cell.tolist() if is_nested else cell)).ndim:
+        raise ValueError(
+            f"Row {row} of {name} is {cell!r:.40}, where others hold a signal or an image. Drop "
+            "that row."
+        )
+    return array

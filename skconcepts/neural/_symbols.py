@@ -12,6 +12,7 @@ from skconcepts._core.levels import Levels, factorize
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tables import check_columns, column_label, forget_columns
 from skconcepts._core.texts import Sentences, read_texts
+from skconcepts.neural._rows import first_present
 
 _DIGIT = re.compile(r"\d")
 # A symbol such as "add to cart" has fewer words than this, or else recurs.
@@ -39,7 +40,7 @@ def read_symbols(estimator: Any, X: Any, analyzer: str, *, reset: bool) -> Symbo
     if not len(columns[0]):
         raise ValueError("X has 0 samples while a minimum of 1 is required.")
     if len(columns) == 1:
-        first = next((cell for cell in columns[0] if pd.isna(cell) is not True), "")
+        first = first_present(columns[0])
         if Sentences in set(map(type, columns[0])):
             return _cut([" ".join(_as_sequence(cell)) for cell in columns[0]], analyzer)
         if isinstance(first, str):

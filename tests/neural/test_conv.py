@@ -144,3 +144,12 @@ def test_a_list_of_signals_need_not_have_the_fitted_length():
     np.testing.assert_allclose(alone, model.predict_proba(rows))
     segmenter = ConvSegmenter(channels=(2, 2), max_iter=1).fit(signals, signals > 0)
     assert segmenter.predict(list(signals[:2, :5])).shape == (2, 5)
+
+
+@pytest.mark.parametrize("row", [0, 2])
+@pytest.mark.parametrize("contain", [list, pd.Series, pl.Series, lambda X: pd.DataFrame({"x": X})])
+def test_a_missing_signal_is_named(row, contain):
+    signals = [[1.0, 2.0], [3.0, 1.0, 2.0], [2.0, 2.0], [0.0, 1.0]]
+    signals[row] = None
+    with pytest.raises(ValueError, match=f"Row {row} of X is None"):
+        ConvClassifier().fit(contain(signals), [0, 1, 0, 1])
