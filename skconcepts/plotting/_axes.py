@@ -19,3 +19,13 @@ def literal(value: Any) -> str:
     # zero-width space goes first.
     text = str(value).replace("$", r"\$")
     return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
+
+
+def legend_entry(name: Any) -> str | None:
+    """Return the label of a curve that the user may have named."""
+    return None if name is None else literal(name)
+
+
+def shorten(text: str, length: int) -> str:
+    """Cut a text to at most so many characters, and mark the cut."""
+    return text if len(text) <= length else f"{text[: length - 1]}…"

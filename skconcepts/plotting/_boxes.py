@@ -76,9 +76,8 @@ class BoxIoUDisplay:
         """Plot the boxes of one image, given as to ``metrics.box_iou``. Rows of NaN are padding."""
         true, predicted = (_corners(boxes, box_format) for boxes in (true_boxes, predicted_boxes))
         matches = match_boxes(true, predicted)
-        return cls(true_boxes=true, predicted_boxes=predicted, matches=matches, image=image).plot(
-            ax
-        )
+        display = cls(true_boxes=true, predicted_boxes=predicted, matches=matches, image=image)
+        return display.plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on the given axes, or on a new figure."""

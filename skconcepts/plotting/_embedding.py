@@ -149,6 +149,5 @@ def _project(vectors: Any, method: str, random_state: Any) -> Any:
     from sklearn.manifold import TSNE
 
     perplexity = float(np.clip((len(vectors) - 1) / 4, 1, 30))
-    return TSNE(perplexity=perplexity, init=points * 1e-4, random_state=random_state).fit_transform(
-        vectors
-    )
+    tsne = TSNE(perplexity=perplexity, init=points * 1e-4, random_state=random_state)
+    return tsne.fit_transform(vectors)

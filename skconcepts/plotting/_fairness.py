@@ -16,7 +16,7 @@ from skconcepts.metrics import (
     equal_opportunity_difference,
     equalized_odds_difference,
 )
-from skconcepts.plotting._axes import get_axes, literal
+from skconcepts.plotting._axes import get_axes, legend_entry, literal
 
 _GAPS: dict[str, Any] = {
     "demographic_parity": ("Demographic parity gap", demographic_parity_difference),
@@ -172,7 +172,7 @@ class FairnessTradeoffDisplay:
         self.figure_ = self.ax_.figure
         (self.line_,) = self.ax_.plot(gaps[self.frontier_], scores[self.frontier_], alpha=0.6)
         colour = self.line_.get_color()
-        label = None if self.name is None else literal(self.name)
+        label = legend_entry(self.name)
         self.points_ = self.ax_.scatter(gaps[order], scores[order], color=colour, label=label)
         # Labels of a second series go above its points, clear of the first's.
         lift = -10 if len(self.ax_.collections) % 2 else 5

@@ -10,9 +10,10 @@ from scipy import sparse
 from skconcepts._core.columns import count_rows, take_rows
 from skconcepts._core.validation import check_number
 from skconcepts.inspection import Explanation
-from skconcepts.plotting._axes import get_axes, literal
+from skconcepts.plotting._axes import get_axes, literal, shorten
 
 _UP, _DOWN = "#c23b3b", "#3b6fc2"
+_LONGEST_LABEL = 45
 
 
 class AttributionDisplay:
@@ -178,5 +179,4 @@ def _describe(name: Any, value: Any) -> str:
         value = "missing"
     elif isinstance(value, Real) and not isinstance(value, int | np.integer):
         value = f"{float(value):.6g}"
-    text = f"{name} = {value}" if str(value) else str(name)
-    return text if len(text) <= 45 else f"{text[:44]}…"
+    return shorten(f"{name} = {value}" if str(value) else str(name), _LONGEST_LABEL)

@@ -1,15 +1,15 @@
 """What an encoder learnt about each level of a column."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from skconcepts._core.tables import column_position
 from skconcepts._core.targets import find_classes
 from skconcepts._core.validation import check_number, check_option
-from skconcepts.plotting._axes import get_axes, literal
+from skconcepts.plotting._axes import get_axes, literal, shorten
 
 _LONGEST_LABEL = 40
 
@@ -88,7 +88,9 @@ class LevelEffectDisplay:
                 f"encoder must be a skconcepts TargetEncoder; got {type(encoder).__name__}. Take "
                 "it out of its Pipeline or ColumnTransformer."
             )
-        position, title = _find_column(encoder, column)
+        position = column_position(encoder, column, "column")
+        names = getattr(encoder, "feature_names_in_", None)
+        title = f"Column {position}" if names is None else names[position]
         encodings, prior, target_name = _of_class(encoder, position, target_class)
         counts = encoder.counts_[position]
         interest = counts if select == "frequent" else abs(encodings - prior)
@@ -124,16 +126,6 @@ class LevelEffectDisplay:
         return self
 
 
-def _find_column(encoder: Any, column: Any) -> tuple[int, str]:
-    names, width = list(getattr(encoder, "feature_names_in_", ())), len(encoder.categories_)
-    if isinstance(column, str) and column in names:
-        return names.index(column), column
-    if isinstance(column, Integral) and 0 <= (position := int(column)) < width:
-        return position, names[position] if names else f"Column {position}"
-    choices = f"a position below {width}" + (f" or one of {names}" if names else "")
-    raise ValueError(f"column must be {choices}; got {column!r}.")
-
-
 def _of_class(encoder: Any, position: int, target_class: Any) -> tuple[NDArray[Any], float, str]:
     """Return the encodings, the prior and their name, for a number or for one class."""
     encodings, prior, classes = encoder.encodings_[position], encoder.target_mean_, encoder.classes_
@@ -152,8 +144,7 @@ def _of_class(encoder: Any, position: int, target_class: Any) -> tuple[NDArray[A
 
 
 def _label(level: Any, count: float) -> str:
-    text = "(missing)" if level is None else str(level)
-    text = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+    text = "(missing)" if level is None else shorten(str(level), _LONGEST_LABEL)
     return literal(f"{text}  (n = {count:,.{_places(count) if count % 1 else 0}f})")
 
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from skconcepts._core.columns import as_numbers
 from skconcepts._core.validation import check_number
 from skconcepts._core.wrapping import final_step
-from skconcepts.plotting._axes import get_axes, literal
+from skconcepts.plotting._axes import get_axes, legend_entry, literal
 
 _MAX_TICKS = 60
 _MAX_IMAGES = 1024
@@ -118,7 +118,7 @@ class GradientNormDisplay:
         """Draw on ``ax``, or on a new figure. Other keywords go to ``Axes.plot``."""
         self.ax_ = get_axes(ax)
         self.figure_ = self.ax_.figure
-        label = None if self.name is None else literal(self.name)
+        label = legend_entry(self.name)
         layers, options = list(map(literal, self.norms)), {"marker": "o", "label": label} | style
         (self.line_,) = self.ax_.plot(layers, list(self.norms.values()), **options)
         self.ax_.set(xlabel="Layer", ylabel="Gradient norm", yscale="log")

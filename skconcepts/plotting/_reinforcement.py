@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import as_numbers
 from skconcepts._core.validation import check_number
-from skconcepts.plotting._axes import get_axes, literal
+from skconcepts.plotting._axes import get_axes, legend_entry, literal
 
 _MAX_POINTS = 2_000
 _MAX_LABELS = 2_500
@@ -68,7 +68,7 @@ class ReturnCurveDisplay:
         shown = np.linspace(0, len(means) - 1, min(len(means), _MAX_POINTS)).astype(np.intp)
         self.ax_ = get_axes(ax)
         self.figure_ = self.ax_.figure
-        label = None if self.name is None else literal(self.name)
+        label = legend_entry(self.name)
         (self.line_,) = self.ax_.plot(shown + 1, means[shown], **{"label": label} | style)
         self.ax_.set(xlabel="Episode", ylabel=f"Return (mean of {window:,} episodes)")
         if label:

@@ -8,6 +8,7 @@ from sklearn.metrics import RocCurveDisplay, make_scorer, roc_curve
 from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.targets import as_target, encode_classes, find_classes
 from skconcepts._core.validation import check_number, check_weights, make_rng
+from skconcepts._core.wrapping import final_step
 from skconcepts.metrics import roc_auc_interval
 from skconcepts.plotting._axes import get_axes, literal
 
@@ -81,7 +82,7 @@ class RocIntervalDisplay:
             response_method=("decision_function", "predict_proba"),
             pos_label=pos_label,
         )
-        model = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+        model = final_step(estimator)[1]
         options = {"name": type(model).__name__, "pos_label": pos_label} | options
         return cls.from_predictions(y, read_scores(estimator, X, y), **options)
 

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from skconcepts._core.columns import as_column, as_numbers
 from skconcepts._core.tables import column_names, column_position
 from skconcepts._core.validation import check_length
-from skconcepts.plotting._axes import get_axes, literal
+from skconcepts.plotting._axes import get_axes, legend_entry, literal
 
 _MOST_ITEMS_DRAWN = 3000
 
@@ -191,7 +191,7 @@ class SearchProgressDisplay:
         best = (np.fmax if self.greater_is_better else np.fmin).accumulate(values)
         self.ax_ = get_axes(ax)
         self.figure_ = self.ax_.figure
-        turns, label = np.arange(1, len(values) + 1), self.name and literal(self.name)
+        turns, label = np.arange(1, len(values) + 1), legend_entry(self.name)
         (self.line_,) = self.ax_.step(turns, best, where="post", label=label)
         self.ax_.scatter(turns, values, 10, color=self.line_.get_color(), alpha=0.4)
         self.ax_.set(xlabel="Candidates evaluated", ylabel="Value")

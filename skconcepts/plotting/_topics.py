@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from skconcepts._core.validation import check_number
-from skconcepts.plotting._axes import get_axes, literal
+from skconcepts.plotting._axes import get_axes, literal, shorten
 
-_MAX_TOPICS, _LABEL_LENGTH = 100, 28
+_MAX_TOPICS, _LONGEST_LABEL = 100, 28
 
 
 class TopicDisplay:
@@ -71,11 +71,8 @@ class TopicDisplay:
         for panel, (topic, terms, weights) in zip(self.axes_, rows, strict=True):
             colours = ["C3" if weight < 0 else "C0" for weight in weights]
             panel.barh(range(len(terms)), weights, color=colours)
-            panel.set_yticks(range(len(terms)), [literal(_shorten(str(term))) for term in terms])
+            labels = [literal(shorten(str(term), _LONGEST_LABEL)) for term in terms]
+            panel.set_yticks(range(len(terms)), labels)
             panel.set(title=literal(f"Topic {topic}"), ylim=(n_bars - 0.4, -0.6))
             panel.spines[["top", "right"]].set_visible(False)
         return self
-
-
-def _shorten(term: str) -> str:
-    return term if len(term) <= _LABEL_LENGTH else f"{term[: _LABEL_LENGTH - 1]}…"

@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from skconcepts._core.extras import import_extra
+from skconcepts._core.wrapping import final_step
 from skconcepts.bayes import Posterior
 from skconcepts.plotting._axes import literal
 
@@ -42,8 +42,7 @@ class TraceDisplay:
     @classmethod
     def from_estimator(cls, estimator: Any, *, parameters: Any = None, ax: Any = None) -> Self:
         """Plot a fitted ``MCMCRegressor`` or ``MCMCClassifier``, or a Pipeline that ends in one."""
-        while isinstance(estimator, Pipeline):
-            estimator = estimator[-1]
+        estimator = final_step(estimator)[1]
         if not hasattr(type(estimator), "posterior_"):
             raise TypeError(
                 f"estimator must be an MCMCRegressor or MCMCClassifier; got {estimator!r}. For the "
