@@ -22,8 +22,9 @@ from benchmarks._timing import best_time, duration, peak_memory, time_once
 
 SECONDS_PER_TIMING = 0.03
 ONE_ROW, SMALL, USUAL, TENFOLD, THREADS = "one row", "small", "usual", "10x", "n_jobs=2"
-# These need several rows, or change the model.
+# These take y, and work on a copy of the model.
 LEARNING = re.compile("fit.*|partial_fit|merge|update|score$")
+NEEDS_ROWS = re.compile("fit.*|partial_fit|score$|__call__")
 
 
 class Condition(NamedTuple):
@@ -151,7 +152,7 @@ def _calls(subject, condition, with_peers, *, fit_first=False):
         with _peer_may_refuse(condition):
             peers_methods[name] = peer(*training[:2])
     for method in _methods(model):
-        if (is_one_row and subject.fewest > 1 and LEARNING.match(method)) or (
+        if (is_one_row and subject.fewest > 1 and NEEDS_ROWS.match(method)) or (
             fit_first and method == "fit"
         ):
             continue
