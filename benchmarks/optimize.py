@@ -38,7 +38,7 @@ def cases(options):
         yield f"evolve, Rosenbrock in 5 dimensions, {n_iter} calls", partial(valley, n_iter)
 
 
-def guided_local_search(matrix, goal):
+def guided_local_search(matrix, goal, seconds=PEER_SECONDS):
     """OR-Tools' tour, as soon as it is as short as the goal."""
     from ortools.constraint_solver import pywrapcp, routing_enums_pb2
 
@@ -50,7 +50,7 @@ def guided_local_search(matrix, goal):
     settings.local_search_metaheuristic = (
         routing_enums_pb2.LocalSearchMetaheuristic.GUIDED_LOCAL_SEARCH
     )
-    settings.time_limit.seconds = PEER_SECONDS
+    settings.time_limit.seconds = seconds
     model.AddAtSolutionCallback(
         lambda: model.solver().FinishCurrentSearch() if model.CostVar().Max() <= goal else None
     )
