@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 from sklearn.utils import Tags, check_array
 
 from skconcepts._core.tables import check_columns
 from skconcepts._core.validation import check_dense_size
 
-_BLOCK_WORK = 2**25  # Ctrl-C acts between blocks
+_BLOCK_CELLS = 2**22  # Ctrl-C acts between blocks
 # These scale by the spread of the rows that they are given, so they need all at once.
 _WHOLE_TABLE_METRICS = ("seuclidean", "mahalanobis")
 
@@ -42,6 +41,11 @@ def read_points(estimator: Any, X: Any) -> Any:
     return points
 
 
+def are_coordinates(points: Any, metric: Any) -> bool:
+    """Tell whether rows are dense and a straight line apart, which is the same both ways."""
+    return metric in ("euclidean", "l2") and not sparse.issparse(points)
+
+
 def distance_matrix(points: Any, metric: Any, way_out: str) -> NDArray[np.float64]:
     """Return a new matrix of finite, non-negative distances, with zeros on its diagonal."""
     n_rows, width = points.shape
@@ -52,16 +56,14 @@ def distance_matrix(points: Any, metric: Any, way_out: str) -> NDArray[np.float6
         matrix = np.array(points, order="C")
     elif metric in _WHOLE_TABLE_METRICS:
         matrix = pairwise_distances(points, metric=metric)
+    elif are_coordinates(points, metric):
+        from skconcepts._core.euclidean import euclidean_matrix
+
+        matrix = euclidean_matrix(points)
     else:
-        # scikit-learn's Euclidean distances lose their digits far from the origin.
-        is_plain = metric in ("euclidean", "l2") and not sparse.issparse(points)
-        matrix = np.empty((n_rows, n_rows))
-        step = max(_BLOCK_WORK // (n_rows * (max(width, 8) if is_plain else 8)), 1)
+        matrix, step = np.empty((n_rows, n_rows)), max(_BLOCK_CELLS // n_rows, 1)
         for rows in (slice(start, start + step) for start in range(0, n_rows, step)):
-            if is_plain:
-                cdist(points[rows], points, out=matrix[rows])
-            else:
-                matrix[rows] = pairwise_distances(points[rows], points, metric=metric)
+            matrix[rows] = pairwise_distances(points[rows], points, metric=metric)
     diagonal = matrix.diagonal().copy()
     np.fill_diagonal(matrix, 0)
     if not (matrix.min() >= 0 and matrix.max() < np.inf):

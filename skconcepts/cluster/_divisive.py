@@ -9,7 +9,13 @@ from sklearn.utils import Tags
 
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import Floats
-from skconcepts._core.distances import distance_matrix, find_asymmetry, read_points, tag_metric
+from skconcepts._core.distances import (
+    are_coordinates,
+    distance_matrix,
+    find_asymmetry,
+    read_points,
+    tag_metric,
+)
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import check_verbose, track
 from skconcepts._core.validation import check_number
@@ -86,7 +92,7 @@ class DivisiveClustering(ClusterMixin, Estimator):
         if (self.n_clusters or 1) > points.shape[0]:
             raise ValueError(f"n_clusters={self.n_clusters} is over n_samples={points.shape[0]}.")
         distances = distance_matrix(points, self.metric, "Cluster a sample, or k-means centres.")
-        if pair := find_asymmetry(distances):
+        if not are_coordinates(points, self.metric) and (pair := find_asymmetry(distances)):
             raise ValueError(
                 f"Distances must be symmetric; rows {pair[0]} and {pair[1]} are {distances[pair]} "
                 f"apart one way and {distances[pair[::-1]]} the other. Use (X + X.T) / 2."

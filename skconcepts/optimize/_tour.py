@@ -8,7 +8,13 @@ from scipy import sparse
 from sklearn.utils import Tags
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.distances import distance_matrix, find_asymmetry, read_points, tag_metric
+from skconcepts._core.distances import (
+    are_coordinates,
+    distance_matrix,
+    find_asymmetry,
+    read_points,
+    tag_metric,
+)
 from skconcepts._core.validation import check_dense_size, make_rng
 from skconcepts.optimize._budget import Budget
 from skconcepts.optimize._tour_search import Space, Stops, search, search_one_way, shortest_tour
@@ -110,7 +116,7 @@ class TourOptimizer(Estimator):
                     f"of X is {first!r}. Swap the columns."
                 )
             return Space(_on_unit_sphere(points), "sphere")
-        if self.metric != "euclidean" or sparse.issparse(points):
+        if not are_coordinates(points, self.metric):
             return Space(distance_matrix(points, self.metric, _WAY_OUT), "matrix")
         if (largest := np.abs(points).max()) > 1e150:
             raise ValueError(f"X holds {largest:g}, whose square overflows. Scale X down.")

@@ -103,3 +103,9 @@ def test_one_row():
 def test_bad_input_is_explained(X, parameters, message):
     with pytest.raises(ValueError, match=message):
         DivisiveClustering(**parameters).fit(X)
+
+
+def test_distances_are_exact_over_several_stripes():
+    points = np.random.default_rng(0).normal(1e6, size=(200, 7))
+    given = DivisiveClustering(metric="precomputed").fit(cdist(points, points))
+    np.testing.assert_allclose(DivisiveClustering().fit(points).linkage_, given.linkage_, 1e-14)

@@ -1,0 +1,38 @@
+"""Exact Euclidean distances between all rows. This module loads numba, so it is imported on use."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from skconcepts._core.columns import Floats
+from skconcepts._core.jit import kernel
+
+_STRIPE = 96  # rows that stay in the cache while all the later ones pass
+_STRIPE_WORK = 2**31  # Ctrl-C acts between stripes
+
+
+def euclidean_matrix(points: Floats) -> Floats:
+    """Return a symmetric matrix. scikit-learn's distances lose their digits far from the origin."""
+    points, n = np.array(points, order="C"), len(points)
+    matrix, step = np.empty((n, n)), min(max(_STRIPE_WORK // points.size, 1), _STRIPE)
+    for start in range(0, n, step):
+        stripe = slice(start, start + step)
+        across = points[stripe].T.copy()
+        block = np.zeros((n - start, across.shape[1]))
+        _fill(points[start:], across, block)
+        matrix[start:, stripe], matrix[stripe, start:] = block, block.T
+    return matrix
+
+
+@kernel
+def _fill(points: Any, across: Any, block: Any) -> None:
+    """``across`` has a column for each point, so that the innermost loop vectorises."""
+    for row in range(len(points)):
+        out = block[row]
+        for axis in range(len(across)):
+            here, there = points[row, axis], across[axis]
+            for other in range(len(out)):
+                out[other] += (here - there[other]) ** 2
+        for other in range(len(out)):
+            out[other] = math.sqrt(out[other])
