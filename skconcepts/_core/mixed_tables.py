@@ -91,10 +91,11 @@ def decode_table(schema: Spec, matrix: Floats) -> Any:
                 out[rows < 0] = None  # NumPy makes this NaN or NaT, where it must
         return table.tolist() if container == "list" else table
     if container == "pandas":
-        series = [
-            pd.Series(array := _to_pandas(*column, dtype), dtype=array.dtype, copy=False)
-            for column, dtype in zip(columns, dtypes, strict=True)
-        ]
+        arrays = (_to_pandas(*each, dtype) for each, dtype in zip(columns, dtypes, strict=True))
+        # pandas would guess another type for bare objects.
+        series = (
+            pd.Series(a, dtype=object, copy=False) if a.dtype == object else a for a in arrays
+        )
         frame = pd.DataFrame(dict(enumerate(series)), copy=False)
         frame.columns = pd.Index(schema["names"])
         return frame
@@ -321,7 +322,11 @@ def _to_pandas(values: NDArray[Any], rows: Codes, description: Spec) -> Column:
     elif isinstance(dtype, pd.DatetimeTZDtype):
         array = pd.to_datetime(values, utc=True).astype(dtype).array
     elif isinstance(dtype, np.dtype):
-        return pd.api.extensions.take(values.astype(dtype), rows, allow_fill=True)
+        values = values.astype(dtype, copy=False)
+        is_full = rows.min() >= 0
+        return (
+            values.take(rows) if is_full else pd.api.extensions.take(values, rows, allow_fill=True)
+        )
     else:
         array = pd.array(values, dtype)
     return array.take(rows, allow_fill=True)

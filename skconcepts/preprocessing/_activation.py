@@ -8,9 +8,9 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
+from skconcepts._core.softmax import softmax
 from skconcepts._core.validation import check_option
 from skconcepts.preprocessing._numeric import (
-    Matrix,
     StatelessTransformer,
     find_outside,
     log_odds,
@@ -18,26 +18,11 @@ from skconcepts.preprocessing._numeric import (
     sigmoid,
 )
 
-
-def _softmax(values: Matrix) -> Matrix:
-    with np.errstate(all="ignore"):
-        # Down the columns of the transpose, where NumPy is fast even if rows are short.
-        out = np.array(values.T, order="C" if values.shape[1] < 32 else "K")
-        top = out.max(axis=0)
-        if np.isposinf(top).any():  # one infinite score takes all; two stay undefined
-            sole = np.isposinf(top) & (np.isposinf(out).sum(axis=0) == 1)
-            out[:, sole], top[sole] = np.where(np.isposinf(out[:, sole]), 0, -np.inf), 0
-        out -= top
-        np.exp(out, out=out)
-        out /= out.sum(axis=0)
-    return out.T
-
-
 _FUNCTIONS: dict[str, Any] = {
     "sigmoid": sigmoid,
     "tanh": np.tanh,
     "relu": lambda values: np.maximum(values, 0),
-    "softmax": _softmax,
+    "softmax": softmax,
 }
 _KEEP_ZERO = ("tanh", "relu")
 

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr, ndtri
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -128,7 +129,7 @@ class CopulaSynthesizer(Estimator):
             if spec["kind"] == "category":
                 column[:] = values[1::2].take(ndtri(shares[1:-1:2]).searchsorted(column))
             else:
-                column[:] = np.interp(ndtr(column), shares, values)
+                column[:] = _interpolate(ndtr(column), shares, values)
             if rate := self.missing_rates_[at]:
                 column[next(gaps) > -ndtri(rate)] = np.nan
         return decode_table(self.schema_, columns.T)
@@ -149,6 +150,13 @@ class CopulaSynthesizer(Estimator):
             return values.repeat(2), np.column_stack([ends - counts, ends]).ravel() / total
         # Both ends of each kept value's run, so that a spike, such as zero, keeps its mass.
         ranks = np.linspace(0, total - 1, min(self.n_quantiles, total))
-        kept = np.unique(ends.searchsorted(ranks, side="right"))
+        kept = pd.unique(ends.searchsorted(ranks.astype(np.intp), side="right"))
         spans = np.column_stack([ends[kept] - counts[kept], ends[kept] - 1]).ravel()
         return values[kept].repeat(2), spans / (total - 1)
+
+
+def _interpolate(chances: Floats, shares: Floats, values: Floats) -> Floats:
+    """``np.interp``, in place. It is much faster after a rough sort, which takes linear time."""
+    order = (chances * 2047).astype(np.uint16).argsort(kind="stable")
+    chances[order] = np.interp(chances.take(order), shares, values)
+    return chances

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import Column, as_numbers, count_rows
 from skconcepts._core.levels import Codes
-from skconcepts._core.tables import column_label, column_position, read_table
+from skconcepts._core.tables import check_columns, column_label, column_position, read_table
 from skconcepts._core.targets import as_target, encode_labels, holds_classes
 from skconcepts._core.validation import check_length, check_number, check_option
 from skconcepts.preprocessing._binning import cut, read_column
@@ -132,13 +132,15 @@ class InformationGainSelector(SelectorMixin, Estimator):
         if sparse.issparse(X):
             validate_data(self, X, reset=False, skip_check_array=True)
             return X.tocsr()[:, kept]
-        columns = read_table(self, X, reset=False)
-        if isinstance(X, np.ndarray):
-            return X[:, kept]
-        if hasattr(self, "feature_names_in_") and nw.dependencies.is_into_dataframe(X):
+        is_frame = hasattr(X, "columns") and nw.dependencies.is_into_dataframe(X)
+        if is_frame and hasattr(self, "feature_names_in_") and len(X):
+            check_columns(self, X, reset=False)
             if isinstance(X, pd.DataFrame):
                 return X.take(kept, axis=1)
             return nw.from_native(X, eager_only=True)[:, kept.tolist()].to_native()
+        columns = read_table(self, X, reset=False)
+        if isinstance(X, np.ndarray):
+            return X[:, kept]
         table = pd.DataFrame({at: columns[at] for at in kept.tolist()})
         return table.infer_objects().to_numpy(copy=True)
 

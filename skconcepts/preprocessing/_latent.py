@@ -20,31 +20,32 @@ _LEAST_EIGENVALUE = 1e-6
 
 
 class Ranking(NamedTuple):
-    """A column's distinct values, their counts, and each row's place among them (-1 if missing)."""
+    """A column's distinct values, their counts, and each row's place among them (-1 if missing).
+
+    A standard normal variable passes from one value to the next at the ``thresholds``. ``scores``
+    is its mean under each value, then 0 for a missing one.
+    """
 
     values: Floats
     counts: NDArray[np.intp]
     places: NDArray[np.intp]
+    thresholds: Floats
+    scores: Floats
 
     @classmethod
     def of(cls, column: Floats) -> "Ranking":
         places, values = pd.factorize(column)
         counts = np.bincount(places + 1, minlength=1)[1:]
-        return cls(values, counts, places).reorder(values.argsort())
+        return cls(values, counts, places, np.empty(0), np.empty(0)).reorder(values.argsort())
 
     def reorder(self, order: NDArray[np.intp]) -> "Ranking":
         moves = np.full(len(order) + 1, -1)
         moves[order] = np.arange(len(order))
-        return Ranking(self.values[order], self.counts[order], moves.take(self.places))
-
-    def thresholds(self) -> Floats:
-        """Return where a standard normal variable passes from one value to the next."""
-        return ndtri(self.counts.cumsum()[:-1] / self.counts.sum())
-
-    def scores(self) -> Floats:
-        """Return that variable's mean under each value, then 0 for a missing one."""
-        density = np.concatenate([[0], _density(self.thresholds()), [0]])
-        return np.append(-np.diff(density) * self.counts.sum() / self.counts, 0)
+        counts = self.counts[order]
+        thresholds = ndtri(counts.cumsum()[:-1] / counts.sum())
+        density = np.concatenate([[0], _density(thresholds), [0]])
+        scores = np.append((density[:-1] - density[1:]) * counts.sum() / counts, 0)
+        return Ranking(self.values[order], counts, moves.take(self.places), thresholds, scores)
 
 
 def order_levels(rankings: list[Ranking], free: Sequence[int]) -> list[Ranking]:
@@ -57,7 +58,7 @@ def order_levels(rankings: list[Ranking], free: Sequence[int]) -> list[Ranking]:
     if not free or len(rankings) == 1:
         return rankings
     rows = slice(None, None, -(-len(rankings[0].places) // _ORDERING_ROWS))
-    scores = np.column_stack([each.scores().take(each.places[rows]) for each in rankings])
+    scores = np.array([each.scores.take(each.places[rows]) for each in rankings]).T.copy()
     n_rows = len(scores)
     products = scores.T @ scores + 1e-3 * n_rows * np.eye(len(rankings))
     for at in free * _ORDERING_SWEEPS:
@@ -66,7 +67,7 @@ def order_levels(rankings: list[Ranking], free: Sequence[int]) -> list[Ranking]:
             (places >= 0, places.clip(0), np.arange(n_rows + 1)), (n_levels, n_rows), np.float64
         )
         others = np.delete(np.arange(len(rankings)), at)
-        sums, sizes = (members @ scores)[:, others], members.sum(axis=1)[:, None] + 1
+        sums, sizes = (members @ scores)[:, others], (members @ np.ones(n_rows))[:, None] + 1
         sums -= sizes * sums.sum(axis=0) / sizes.sum()
         slopes = np.linalg.solve(products[np.ix_(others, others)], (sums / sizes).T)
         merit = np.ones(n_levels) + np.arange(n_levels)
@@ -74,8 +75,8 @@ def order_levels(rankings: list[Ranking], free: Sequence[int]) -> list[Ranking]:
             merit = (sums.T @ merit) @ slopes
             merit /= np.abs(merit).max() or 1
         rankings[at] = rankings[at].reorder(merit.round(9).argsort(kind="stable"))
-        scores[:, at] = rankings[at].scores().take(rankings[at].places[rows])
-        products[others, at] = products[at, others] = (scores[:, at] @ scores)[others]
+        scores[:, at] = own = rankings[at].scores.take(rankings[at].places[rows])
+        products[others, at] = products[at, others] = (own @ scores)[others]
     return rankings
 
 
@@ -95,16 +96,15 @@ def estimate_correlation(rankings: list[Ranking]) -> Floats:
         series, wanted = terms[:, left] * terms[:, right], covariance[left, right]
         rho = np.zeros(len(left))
         for step in 0.5 ** np.arange(1, 15):
-            rho += step * np.sign(
-                wanted - rho * np.polynomial.polynomial.polyval(rho, series, False)
-            )
+            powers = np.vander(rho, _HERMITE_TERMS + 1, increasing=True)[:, 1:]
+            rho += step * np.sign(wanted - np.einsum("pm,mp->p", powers, series))
         correlation[left, right] = correlation[right, left] = rho
     return _make_definite(correlation, terms[0])
 
 
 def _covariance(rankings: list[Ranking]) -> Floats:
     """Return the mean product of each pair's scores, over the rows that have both."""
-    tables, n_rows = [each.scores() for each in rankings], len(rankings[0].places)
+    tables, n_rows = [each.scores for each in rankings], len(rankings[0].places)
     gappy = [at for at, each in enumerate(rankings) if each.counts.sum() < n_rows]
     products, both = np.zeros((len(tables),) * 2), np.zeros((len(gappy),) * 2)
     for rows in _blocks(n_rows, len(tables)):
@@ -121,7 +121,7 @@ def _covariance(rankings: list[Ranking]) -> Floats:
 
 def _hermite_coefficients(ranking: Ranking) -> Floats:
     """Expand the score, a step function of the latent variable, in normalised Hermite terms."""
-    at, jumps = ranking.thresholds(), np.diff(ranking.scores()[:-1])
+    at, jumps = ranking.thresholds, np.diff(ranking.scores[:-1])
     masses = jumps * _density(at)
     if len(at) > _MAX_THRESHOLDS:  # merge near neighbours
         cells = ((at - at[0]) * (_MAX_THRESHOLDS / (at[-1] - at[0]))).astype(np.intp)

@@ -12,7 +12,6 @@ from scipy.special import ndtr, ndtri, stdtrit
 from sklearn.base import OneToOneFeatureMixin, OutlierMixin, TransformerMixin
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import Floats
 from skconcepts._core.counting import CountingEstimator
@@ -22,6 +21,7 @@ from skconcepts.preprocessing._numeric import Matrix, read_matrix
 
 # On normal data, the median deviation of n values is as steady as the standard one of 0.37 n.
 _MEDIAN_EFFICIENCY = 0.3675
+_CELLS_AT_ONCE = 2**16
 
 
 class ZScoreOutlierDetector(
@@ -175,43 +175,34 @@ class ZScoreOutlierDetector(
 
     def _describe_all(self, X: Matrix, weights: Any) -> Floats:
         """Return the centres, the deviations and the sizes of the columns."""
-        return np.array([self._describe(X[:, at], weights, at) for at in range(X.shape[1])]).T
+        if self.method == "median":
+            self._refuse_infinity(X)
+            return np.array([_describe_by_median(column, weights) for column in X.T]).T
+        step = max(_CELLS_AT_ONCE // X.shape[1], 1024)
+        blocks = [slice(start, start + step) for start in range(0, len(X), step)]
+        with np.errstate(invalid="ignore"):
+            parts = [
+                _moments(X[rows], None if weights is None else weights[rows]) for rows in blocks
+            ]
+        if weights is not None or not np.isfinite(parts).all():
+            self._refuse_infinity(X)
+        return self._add_tallies(parts) if len(parts) > 1 else parts[0]
+
+    def _refuse_infinity(self, X: Matrix) -> None:
+        if np.isinf(X).any():
+            position, row = np.argwhere(np.isinf(X).T)[0]
+            raise ValueError(
+                f"{column_label(self, position)} holds infinity in row {row}. Drop it, or make it "
+                "a missing value."
+            )
 
     def _z_scores(self, X: Any) -> Floats:
-        check_is_fitted(self)
+        self._check_fitted()
         scores = read_matrix(self, X, reset=False) - self.center_
         if self.scale_.all():
             return np.divide(scores, self.scale_, out=scores)
         with np.errstate(divide="ignore"):
             return np.divide(scores, self.scale_, out=scores, where=scores != 0)
-
-    def _describe(self, column: Matrix, weights: Any, position: int) -> tuple[float, float, float]:
-        values = column.astype(np.float64)
-        kept = np.isfinite(values)
-        if not kept.all() and np.isinf(values).any():
-            raise ValueError(
-                f"{column_label(self, position)} holds infinity in row {np.isinf(values).argmax()}."
-                " Drop it, or make it a missing value."
-            )
-        if weights is not None:
-            kept &= weights > 0
-            weights = weights[kept]
-        values = values if kept.all() else values[kept]
-        size = len(values) if weights is None else weights.sum()
-        if size == 0:
-            return 0.0, 0.0, 0.0
-        if self.method == "classic":
-            # Measured from one of the values, so that a constant column comes out exact.
-            origin = values[0]
-            values -= origin
-            shift = _mean(values, weights)
-            values -= shift
-            return origin + shift, math.sqrt(_mean(np.square(values, out=values), weights)), size
-        center = _median(values, weights)
-        values -= center
-        np.abs(values, out=values)
-        scale = _median(values, weights) / ndtri(0.75)
-        return center, scale or _mean(values, weights) * math.sqrt(math.pi / 2), size
 
     def _widen(self, sizes: Floats) -> Floats:
         if self.distribution == "normal":
@@ -225,8 +216,42 @@ class ZScoreOutlierDetector(
         return -stdtrit(freedom, tail) * np.sqrt(1 + math.pi / 2 / sizes)
 
 
-def _mean(values: Floats, weights: Any) -> float:
-    return values.sum() / len(values) if weights is None else values @ weights / weights.sum()
+def _moments(X: Matrix, weights: Any) -> Floats:
+    """Return the means, the standard deviations and the sizes of the columns."""
+    values = np.array(X.T, np.float64, order="C")
+    weights = np.ones(len(X)) if weights is None else weights
+    absent = np.isnan(values) if weights.all() else np.isnan(values) | (weights == 0)
+    is_full = not absent.any()
+    sizes = np.full(len(values), weights.sum()) if is_full else ~absent @ weights
+
+    def mean(cells: Floats) -> Floats:
+        if not is_full:
+            cells[absent] = 0
+        return cells @ weights / np.where(sizes > 0, sizes, 1)
+
+    # Measured from one of the values, so that a constant column comes out exact.
+    origins = np.where(sizes > 0, values[np.arange(len(values)), absent.argmin(axis=1)], 0)
+    values -= origins[:, None]
+    shifts = mean(values)
+    values -= shifts[:, None]
+    return np.array([origins + shifts, np.sqrt(mean(np.square(values, out=values))), sizes])
+
+
+def _describe_by_median(column: Matrix, weights: Any) -> tuple[float, float, float]:
+    values = column.astype(np.float64)
+    kept = ~np.isnan(values)
+    if weights is not None:
+        kept &= weights > 0
+        weights = weights[kept]
+    values = values if kept.all() else values[kept]
+    if not len(values):
+        return 0.0, 0.0, 0.0
+    center = _median(values, weights)
+    values -= center
+    np.abs(values, out=values)
+    scale = _median(values, weights) / ndtri(0.75)
+    scale = scale or np.average(values, weights=weights) * math.sqrt(math.pi / 2)
+    return center, scale, len(values) if weights is None else weights.sum()
 
 
 def _median(values: Floats, weights: Any) -> float:

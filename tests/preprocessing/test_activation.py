@@ -103,3 +103,19 @@ def test_values_that_are_no_probabilities():
     with pytest.raises(ValueError, match="'rate' holds 70"):
         LogOddsTransformer(out_of_range="raise").fit_transform(X)
     assert LogOddsTransformer(out_of_range="clip", eps=0).fit_transform(X)[1] == np.inf
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_softmax_is_the_same_at_any_offset(dtype):
+    X = (np.arange(-800, 800, 4)[:, None] + [0, 1, 3]).astype(dtype)
+    chances = ActivationTransformer(activation="softmax").transform(X)
+    expected = np.exp([0, 1, 3]) / np.exp([0, 1, 3]).sum()
+    np.testing.assert_allclose(chances, np.tile(expected, (400, 1)), 8 * np.finfo(dtype).eps)
+
+
+def test_a_list_is_checked_past_its_first_row():
+    relu = ActivationTransformer(activation="relu")
+    np.testing.assert_array_equal(relu.transform([[1, -2.0], [None, 3]]), [[1, 0], [np.nan, 3]])
+    for row, message in ((["1.5", 2], "Column 0 holds text"), ([1], "differ in length")):
+        with pytest.raises(ValueError, match=message):
+            relu.transform([[1, 2], row])

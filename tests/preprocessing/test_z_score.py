@@ -84,3 +84,18 @@ def test_bad_input():
         ZScoreOutlierDetector().fit([[1], [np.inf]])
     with pytest.raises(ValueError, match="repeats"):
         ZScoreOutlierDetector().fit([[1], [2]], sample_weight=[0.5, 0.5])
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_blocks_of_rows_add_up(weighted):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(1e6, size=(3000, 70)), rng.integers(3, size=3000)
+    X[:1500, 0], X[::7, 1], X[:, 2] = np.nan, np.nan, 0.1
+    model = ZScoreOutlierDetector().fit(X, sample_weight=weights if weighted else None)
+    repeated = X.repeat(weights, axis=0) if weighted else X
+    np.testing.assert_allclose(model.center_, np.nanmean(repeated, axis=0), 1e-12)
+    np.testing.assert_allclose(model.scale_, np.nanstd(repeated, axis=0), atol=1e-9)
+    assert (model.center_[2], model.scale_[2]) == (0.1, 0)
+    X[2500, 3] = np.inf
+    with pytest.raises(ValueError, match="Column 3 holds infinity in row 2500"):
+        model.fit(X)
