@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
 from skconcepts._core.columns import as_column, count_rows, split_columns
 from skconcepts._core.levels import Codes, Levels, as_level, factorize, narrow
@@ -88,13 +87,9 @@ def eulerian_path(edges: Any, *, directed: bool = False, start: Any = None) -> E
     if surplus[first] < surplus.max():
         allowed = " or ".join(map(repr, names[surplus > 0]))
         return EulerianPath(reason=f"A walk over every edge can start only at {allowed}.")
-    usable = np.arange(0, len(ends), 2 if directed else 1)
-    # A counting sort of the ends by vertex.
-    by_vertex = sparse.csr_array((np.ones(len(usable), bool), (ends[usable], usable)))
-    offsets = np.append(0, (outs if directed else outs + ins).cumsum())
     steps, is_used = np.empty(len(ends) // 2, np.intp), np.zeros(len(ends) // 2, np.bool_)
-    exits, work = by_vertex.indices.astype(np.intp), (offsets.copy(), is_used)
-    if kernels("euler").walk(ends, exits, offsets, first, work, steps):
+    work = np.full(len(names), -1), np.empty_like(ends), is_used
+    if kernels("euler").walk(ends, bool(directed), first, work, steps):
         apart = names[ends[2 * is_used.argmin()]]
         reason = f"The graph is not connected: no walk leads from {names[first]!r} to {apart!r}."
         return EulerianPath(reason=reason)

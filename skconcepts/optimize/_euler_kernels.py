@@ -6,19 +6,22 @@ from skconcepts._core.jit import kernel
 
 
 @kernel
-def walk(ends: Any, exits: Any, offsets: Any, start: int, work: Any, out: Any) -> int:
+def walk(ends: Any, directed: bool, start: int, work: Any, out: Any) -> int:
     """Write the walk's steps at the end of ``out``, and return how many edges it cannot reach.
 
-    Edge e has the ends 2e and 2e + 1, and a step is the end by which an edge is entered. A vertex
-    may leave by ``exits[offsets[vertex]:offsets[vertex + 1]]``.
+    Edge e has the ends 2e and 2e + 1, and a step is the end by which an edge is entered. The ends
+    by which a vertex may still leave are a list, from its ``exits`` through ``following`` to -1.
     """
-    cursor, is_used = work
+    exits, following, is_used = work
+    for end in range(len(ends) - 1, -1, -1):
+        if not (directed and end & 1):
+            following[end], exits[ends[end]] = exits[ends[end]], end
     # The steps that may still grow a detour are a stack at the front of ``out``.
     vertex, depth, left = start, 0, len(out)
     while True:
-        if cursor[vertex] < offsets[vertex + 1]:
-            end = exits[cursor[vertex]]
-            cursor[vertex] += 1
+        end = exits[vertex]
+        if end >= 0:
+            exits[vertex] = following[end]
             if not is_used[end >> 1]:
                 is_used[end >> 1], out[depth] = True, end
                 vertex, depth = ends[end ^ 1], depth + 1

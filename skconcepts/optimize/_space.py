@@ -127,6 +127,8 @@ class SearchSpace:
 
 def identify(value: Any) -> Any:
     """Return what equal values share. 1 and 1.0 differ, as they do for ``max_features``."""
+    if type(value) in (float, int, str):
+        return type(value), value
     value = value.item() if isinstance(value, np.generic) else value
     try:
         hash(value)

@@ -50,15 +50,16 @@ def shortest_tour(matrix: Floats) -> Stops:
     sets, legs = np.arange(2**n), matrix[1:, 1:]
     members = (sets[:, None] >> np.arange(n) & 1).astype(bool)
     sizes = members.sum(axis=1)
-    costs = np.full((2**n, n), np.inf)  # of visiting a set, and ending at one of its stops
-    costs[1 << np.arange(n), np.arange(n)] = matrix[0, 1:]
-    for size in range(2, n + 1):
+    costs = np.full((n, 2**n), np.inf)  # of ending at a stop, having visited a set
+    costs[np.arange(n), 1 << np.arange(n)] = matrix[0, 1:]
+    for size in range(1, n):
         layer = sets[sizes == size]
-        rows, lasts = members[layer].nonzero()
-        costs[layer[rows], lasts] = (costs[layer[rows] ^ 1 << lasts] + legs.T[lasts]).min(axis=1)
+        onward = (costs.take(layer, axis=1)[:, None] + legs[..., None]).min(axis=0)
+        lasts, rows = (~members[layer].T).nonzero()
+        costs[lasts, layer[rows] | 1 << lasts] = onward[lasts, rows]
     backwards, left = [0], 2**n - 1
     while left:
-        last = int((costs[left] + matrix[1:, backwards[-1]]).argmin())
+        last = int((costs[:, left] + matrix[1:, backwards[-1]]).argmin())
         backwards.append(last + 1)
         left ^= 1 << last
     return np.array([0, *backwards[:0:-1]])
