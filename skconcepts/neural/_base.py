@@ -14,16 +14,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import Floats
 from skconcepts._core.extras import import_extra
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import check_verbose
+from skconcepts._core.softmax import softmax
 from skconcepts._core.targets import as_target, encode_classes
 from skconcepts._core.validation import check_flag, check_length, check_number, make_rng
 from skconcepts.neural._rows import Part, Rows, Sample, chunks, deal, hold_out, n_rows
@@ -217,7 +217,7 @@ class NeuralModel(Estimator):
 
     def _network(self) -> tuple[Any, Any, Any]:
         """Return the fitted network, its device (the CPU, if ``device`` is absent) and dtype."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self._derive(("network", str(self.device)), self._restore)
 
     def _restore(self) -> tuple[Any, Any, Any]:
@@ -265,10 +265,10 @@ class NetworkClassifier(ClassifierMixin, NeuralModel):
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each class in ``classes_``."""
-        return softmax(self._logits(X), axis=1)
+        return softmax(self._logits(X))
 
     def _logits(self, X: Any) -> Floats:
-        check_is_fitted(self)
+        self._check_fitted()
         return self._apply(self._read(X)).astype(np.float64, copy=False)
 
 

@@ -4,18 +4,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 
 from skconcepts._core.columns import Floats, as_numbers
+from skconcepts._core.softmax import softmax
 from skconcepts.neural._perceptron import PerceptronModel
 from skconcepts.neural._rows import choose_rows
 from skconcepts.neural._tasks import (
     accuracy,
     encode_class_tasks,
     encode_number_tasks,
-    learn_target_scales,
+    standardise_targets,
 )
 
 
@@ -125,7 +125,7 @@ class NeuralClassifier(ClassifierMixin, PerceptronModel):
 
     def predict_proba(self, X: Any) -> Any:
         """Return the probability of each class: a list of such tables, for several tasks."""
-        tables = [softmax(logits, axis=1) for logits in self._logits(X)]
+        tables = [softmax(logits) for logits in self._logits(X)]
         return tables if self.n_outputs_ > 1 else tables[0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -172,9 +172,7 @@ class NeuralRegressor(RegressorMixin, PerceptronModel):
         features, tasks, weights = self._read_training(X, y, sample_weight)
         targets = encode_number_tasks(tasks, features.shape[0])
         sample = choose_rows([features, targets], weights)
-        mean, scale = learn_target_scales(targets[sample.rows], sample.weights)
-        self.target_mean_, self.target_scale_ = mean, scale
-        scores = ((targets - mean) / np.where(scale > 0, scale, 1)).astype(np.float32)
+        scores, self.target_mean_, self.target_scale_ = standardise_targets(targets, sample)
         self._fit_heads(features, scores, [1] * len(tasks), sample, rng)
         return self
 

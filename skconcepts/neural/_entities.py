@@ -24,7 +24,7 @@ from skconcepts._core.validation import (
 from skconcepts.neural._base import NeuralModel, check_sizes, read_labels
 from skconcepts.neural._features import learn_scales, rescale
 from skconcepts.neural._rows import Rows, Sample, choose_rows
-from skconcepts.neural._tasks import encode_number_tasks, learn_target_scales, read_tasks
+from skconcepts.neural._tasks import encode_number_tasks, read_tasks, standardise_targets
 from skconcepts.preprocessing import InformationGainSelector
 
 if TYPE_CHECKING:
@@ -179,10 +179,9 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
 
         rows, weights = choose_rows([codes, numbers, targets], weights, repeat=repeat)
         folds = self._deal_folds(rows, groups, n_rows, rng)
-        targets, inputs = targets[rows], _standardise(numbers[rows])
         if targets.dtype.kind == "f":
-            mean, scale = learn_target_scales(targets, weights)
-            targets = ((targets - mean) / np.where(scale > 0, scale, 1)).astype(np.float32)
+            targets = standardise_targets(targets, Sample(rows, weights))[0]
+        targets, inputs = targets[rows], _standardise(numbers[rows])
         sizes = [len(levels) for levels in self.categories_ if levels is not None]
         self.architecture_: dict[str, Any] = {
             "n_folds": int(self.n_folds),

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import Floats
 from skconcepts._core.features import as_features
@@ -14,7 +13,7 @@ from skconcepts._core.tables import check_columns
 from skconcepts.neural._rows import Rows, gather
 
 _ROWS_FOR_QUANTILES = 4_000
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**16
 # Values are left almost as they are up to this many scales from the centre, and logarithmic beyond.
 _KNEE = 4.0
 
@@ -38,7 +37,7 @@ def read_features(estimator: Any, X: Any, *, reset: bool) -> Any:
 
 def read_scaled(estimator: Any, X: Any) -> Any:
     """Return new rows as the network of an estimator with ``center_`` and ``scale_`` takes them."""
-    check_is_fitted(estimator)
+    estimator._check_fitted()
     return rescale(read_features(estimator, X, reset=False), estimator.center_, estimator.scale_)
 
 
@@ -70,22 +69,22 @@ def rescale(X: Any, centre: Floats, scale: Floats, dtype: Any = np.float64) -> A
     if sparse.issparse(X):
         X = sparse.csr_array(X, dtype=np.float64, copy=True)
         X.sum_duplicates()
-        at_zero = _draw_in(-centre / scale)
-        X.data = _draw_in((X.data - centre[X.indices]) / scale[X.indices]) - at_zero[X.indices]
+        at_zero = _draw_in(-centre, scale)
+        X.data = _draw_in(X.data - centre[X.indices], scale[X.indices]) - at_zero[X.indices]
         # Only columns that were mostly filled have a centre other than zero.
         offsets = sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(at_zero[None])
         return (X + offsets).astype(dtype)
     result, step = np.empty(X.shape, dtype), max(1, _CELLS_AT_ONCE // X[0].size)
     for start in range(0, len(X), step):
-        result[start : start + step] = _draw_in((X[start : start + step] - centre) / scale)
+        result[start : start + step] = _draw_in(X[start : start + step] - centre, scale)
     return result
 
 
-def _draw_in(scores: Floats) -> Floats:
-    scores /= _KNEE
-    np.arcsinh(scores, out=scores)
-    scores *= _KNEE
-    return scores
+def _draw_in(centred: Floats, scale: Floats) -> Floats:
+    centred /= _KNEE * scale
+    np.arcsinh(centred, out=centred)
+    centred *= _KNEE
+    return centred
 
 
 def _is_every_row(rows: Rows, X: Any) -> bool:

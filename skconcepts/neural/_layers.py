@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
+ACTIVATIONS: dict[str, Any] = {
+    "relu": partial(nn.ReLU, inplace=True),
+    "tanh": nn.Tanh,
+    "sigmoid": nn.Sigmoid,
+}
 
 
 class Classifier(nn.Module):
@@ -75,7 +80,8 @@ def stacked_layers(
     layers: OrderedDict[str, nn.Module] = OrderedDict()
     for number, (n_in, n_out) in enumerate(pairwise(sizes[:-1]), 1):
         layers[f"hidden_{number}"] = StackedLinear(n_members, n_in, n_out, alike=alike)
-        layers[f"activation_{number}"], layers[f"dropout_{number}"] = nn.ReLU(), Dropout(dropout)
+        layers[f"activation_{number}"] = ACTIVATIONS["relu"]()
+        layers[f"dropout_{number}"] = Dropout(dropout)
     layers["output"] = StackedLinear(n_members, sizes[-2], sizes[-1], alike=alike)
     return nn.Sequential(layers)
 

@@ -167,6 +167,9 @@ class PerceptronModel(TransformerMixin, NeuralModel):
             network.adopt(source.weights_, self.n_frozen)
         return network
 
+    def _chunk_size(self) -> int:
+        return 512 if self.device == "cpu" else super()._chunk_size()  # to stay in the cache
+
     def _optimizers(self, network: Any, steps_per_epoch: int) -> list["Optimizer"]:
         from skconcepts.neural._loop import Optimizer
 

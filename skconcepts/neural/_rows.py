@@ -39,7 +39,6 @@ def choose_rows(parts: Sequence[Part], weights: Floats | None, *, repeat: bool =
 
     Chance weighs most on a small sample, so there whole weights become repeats (if ``repeat``)
     and the rows are sorted by content: the same data in any form then gives the same network.
-    A part may also be a list of strings here.
     """
     rows = np.arange(n_rows(parts[0])) if weights is None else weights.nonzero()[0]
     if weights is not None:
@@ -50,7 +49,7 @@ def choose_rows(parts: Sequence[Part], weights: Floats | None, *, repeat: bool =
             weights = None
     if len(rows) > SMALL_SAMPLE:
         return Sample(rows, weights)
-    keys = [[_content(part, row) for part in parts] for row in rows.tolist()]
+    keys = list(zip(*(_contents(part, rows) for part in parts), strict=True))
     return Sample(rows, weights).take(sorted(range(len(rows)), key=keys.__getitem__))
 
 
@@ -126,10 +125,10 @@ def first_present(cells: Iterable[Any]) -> Any:
     return next((cell for cell in cells if pd.isna(cell) is not True), "")
 
 
-def _content(part: Part, row: int) -> Any:
-    if isinstance(part, list):
-        return part[row]
-    cells = gather(part, np.array([row]))
-    cells = cells if isinstance(cells, np.ndarray) else cells.toarray()
+def _contents(part: Part, rows: Rows) -> list[bytes]:
     # Big-endian bytes sort codes as numbers, so that renumbering them keeps the order.
-    return cells.astype(">f8").tobytes()
+    if isinstance(part, np.ndarray):
+        return [cells.tobytes() for cells in gather(part, rows)[:, None].astype(">f8")]
+    each = (gather(part, row) for row in rows[:, None])
+    dense = (cells if isinstance(cells, np.ndarray) else cells.toarray() for cells in each)
+    return [cells.astype(">f8").tobytes() for cells in dense]

@@ -115,9 +115,8 @@ class SemiSupervisedGAN(AdversarialModel, NetworkClassifier):
         column, labelled = _find_labelled(y, len(predicted), -1 in self.classes_.tolist())
         weights = check_weights(sample_weight, len(predicted))
         rows = labelled.nonzero()[0]
-        return accuracy(
-            column.take(rows), predicted[rows], None if weights is None else weights[rows]
-        )
+        weights = None if weights is None else check_weights(weights[rows], len(rows))
+        return accuracy(column.take(rows), predicted[rows], weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score
 
 from skconcepts._core.columns import Column, Floats, as_numbers
 from skconcepts._core.groups import read_key_columns
 from skconcepts._core.targets import as_target, encode_classes, encode_labels, find_classes
-from skconcepts.neural._rows import Rows
+from skconcepts.neural._rows import Rows, Sample
 
 
 def read_tasks(y: Any, n_rows: int, weights: Floats | None) -> list[tuple[Rows, Column]]:
@@ -54,19 +53,21 @@ def encode_number_tasks(tasks: list[tuple[Rows, Column]], n_rows: int) -> Floats
     return targets
 
 
-def learn_target_scales(targets: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
-    """Return each column's weighted mean and standard deviation over its labelled rows."""
-    masked = np.ma.masked_invalid(targets)
-    mean = np.ma.average(masked, axis=0, weights=weights)
-    variance = np.ma.average((masked - mean) ** 2, axis=0, weights=weights)
-    return np.asarray(mean), np.sqrt(np.asarray(variance))
+def standardise_targets(targets: Floats, sample: Sample) -> tuple[NDArray[Any], Floats, Floats]:
+    """Return standard scores, and each column's mean and deviation over its labelled sample."""
+    values = targets[sample.rows].T
+    weights = ~np.isnan(values) * (1.0 if sample.weights is None else sample.weights)
+    values = np.nan_to_num(values)
+    mean = np.average(values, 1, weights)
+    scale = np.sqrt(np.average((values - mean[:, None]) ** 2, 1, weights))
+    return ((targets - mean) / np.where(scale > 0, scale, 1)).astype(np.float32), mean, scale
 
 
 def accuracy(labels: Any, predicted: NDArray[Any], weights: Floats | None) -> float:
     """Return the share of right predictions, whatever holds the labels."""
     classes, codes = encode_labels(as_target(labels))
     guesses, guessed = encode_labels(predicted)
-    return accuracy_score(codes, find_classes(classes, guesses)[guessed], sample_weight=weights)
+    return float(np.average(codes == find_classes(classes, guesses)[guessed], weights=weights))
 
 
 def _require_labels(tasks: list[tuple[Rows, Column]]) -> None:
