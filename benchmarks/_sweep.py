@@ -111,6 +111,8 @@ def _time_peers(peers, condition):
     times = {}
     for name, peer in peers.items():
         with _peer_may_refuse(condition):
+            if condition.label == SMALL:  # it may compile, as we may
+                peer()
             times[name] = _least_time(peer)
     return times
 

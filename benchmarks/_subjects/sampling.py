@@ -1,5 +1,6 @@
 """Downsampling, beside imbalanced-learn."""
 
+from collections import Counter
 from functools import partial
 
 import pandas as pd
@@ -20,17 +21,18 @@ def imbalanced(rng, n_rows, shape):
     return X, y.map(["нет", "да"].__getitem__) if shape == NON_ASCII else y
 
 
+def our_quotas(y):
+    return Counter(downsample(y, y, factor="auto")[1].tolist())
+
+
 def subjects():
     shapes = NON_ASCII, MANY_CLASSES, WIDE
     peers = {"imbalanced-learn": RandomUnderSampler().fit_resample}
     yield Subject(
         partial(downsample, factor="auto"), imbalanced, 50_000, shapes, fewest=500, peers=peers
     )
-    # The peer neither weights nor corrects, so its probabilities are not the data's.
-    peers = {
-        "imbalanced-learn": like(
-            make_pipeline(RandomUnderSampler(), LogisticRegression()), *METHODS
-        )
-    }
+    # The peer keeps as many rows, but does not correct for it.
+    sampler = RandomUnderSampler(sampling_strategy=our_quotas)
+    peers = {"imbalanced-learn": like(make_pipeline(sampler, LogisticRegression()), *METHODS)}
     ours = UpweightingDownsampler(LogisticRegression())
     yield Subject(ours, imbalanced, 50_000, shapes, fewest=500, peers=peers)

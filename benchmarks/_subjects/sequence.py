@@ -58,10 +58,9 @@ def deeptime(X, y):
 def quant_econ(X, y):
     matrix = MarkovChain().fit(X).transition_matrix()
     chain = quantecon.MarkovChain(matrix)
-    # It keeps its results, so each analysis starts from a new chain.
+    # It keeps its results, so each analysis starts from a new chain, which only holds the matrix.
     return {
         "sample": lambda n_steps, n_sequences: chain.simulate(n_steps, num_reps=n_sequences),
-        "from_matrix": quantecon.MarkovChain,
         "stationary_distributions": lambda: quantecon.MarkovChain(matrix).stationary_distributions,
         "communicating_classes": lambda: quantecon.MarkovChain(matrix).communication_classes,
         "recurrent_classes": lambda: quantecon.MarkovChain(matrix).recurrent_classes,

@@ -20,6 +20,8 @@ Floats = NDArray[np.float64]
 # Below this many rows, setting up a vectorised path costs more than it saves.
 FEW_ROWS = 48
 
+_POLARS_WHOLE = {"Boolean", *(f"{u}Int{bits}" for u in ("", "U") for bits in (8, 16, 32, 64))}
+
 
 def object_array(values: Collection[Any]) -> NDArray[np.object_]:
     """Hold values in a 1-D array as they are, even if each is a sequence."""
@@ -36,6 +38,8 @@ def as_column(values: Any, name: str) -> Column:
         return _from_list(values)
     if isinstance(values, np.ndarray) and values.ndim == 1:
         return _from_numpy(values)
+    if nw.dependencies.is_polars_series(values):
+        return _from_polars(values)
     if values is None or np.isscalar(values) or isinstance(values, Iterator | Mapping | Set):
         raise ValueError(
             f"{name} should be a 1d array, list or Series with one entry a row; "
@@ -58,16 +62,23 @@ def split_columns(table: Any, name: str = "X") -> list[Column]:
     if sparse.issparse(table):
         raise TypeError(f"{name} is sparse, and a dense table is needed. Pass {name}.toarray().")
     if isinstance(table, pd.DataFrame):
-        shape, columns = table.shape, [_from_pandas(series.array) for _, series in table.items()]
-    elif not isinstance(table, np.ndarray) and nw.dependencies.is_into_dataframe(table):
-        frame = nw.from_native(table, eager_only=True)
-        shape, columns = frame.shape, [_from_narwhals(series) for series in frame.iter_columns()]
+        shape = table.shape
+        # A column costs as much to take out as a thousand cells to copy.
+        if shape[0] <= 1000 and shape[1] > 4 and (numbers := uniform_numbers(table)) is not None:
+            columns = list(numbers.T)
+        else:
+            columns = [_from_pandas(series.array) for _, series in table.items()]
     elif _is_list_of_rows(table):
         if len(widths := set(map(len, table))) > 1:
             raise ValueError(f"The rows of {name} differ in length: {sorted(widths)}.")
         shape = (len(table), widths.pop())
         cells = np.fromiter(chain.from_iterable(table), object, shape[0] * shape[1])
         columns = list(cells.reshape(shape).T)
+    elif not isinstance(table, np.ndarray) and nw.dependencies.is_polars_dataframe(table):
+        shape, columns = table.shape, list(map(_from_polars, table.get_columns()))
+    elif not isinstance(table, np.ndarray) and nw.dependencies.is_into_dataframe(table):
+        frame = nw.from_native(table, eager_only=True)
+        shape, columns = frame.shape, [_from_narwhals(series) for series in frame.iter_columns()]
     else:
         array = _from_numpy(np.asanyarray(table))
         if array.ndim != 2:
@@ -83,6 +94,24 @@ def split_columns(table: Any, name: str = "X") -> list[Column]:
                 f"{name} has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required."
             )
     return columns
+
+
+def uniform_numbers(table: Any) -> NDArray[Any] | None:
+    """Return a table as one array, if its columns are all of one plain numeric type; else None.
+
+    This spares the work on each column, which is most of the time of a few rows.
+    """
+    if isinstance(table, pd.DataFrame):
+        first, *others = table.dtypes.tolist() or [None]
+        if not isinstance(first, np.dtype) or first.kind not in "biuf" or set(others) - {first}:
+            return None
+        table = table.to_numpy()
+    elif type(table) is not np.ndarray and nw.dependencies.is_polars_dataframe(table):
+        if len(set(table.dtypes)) != 1 or not all(map(_is_plain_number, table.get_columns())):
+            return None
+        table = table.to_numpy()
+    is_plain = type(table) is np.ndarray and table.ndim == 2 and table.dtype.kind in "biuf"
+    return table if is_plain and table.size else None
 
 
 def as_numbers(values: Any, name: str) -> NDArray[Any]:
@@ -176,6 +205,21 @@ def _from_pandas(array: Any) -> Column:
 @cache
 def _has_pyarrow() -> bool:
     return find_spec("pyarrow") is not None
+
+
+def _is_plain_number(series: Any) -> bool:
+    """Tell whether NumPy holds a polars Series as it is."""
+    kind = type(series.dtype).__name__
+    return kind in ("Float32", "Float64") or (kind in _POLARS_WHOLE and not series.null_count())
+
+
+def _from_polars(series: Any) -> Column:
+    # The usual columns are settled here, in a tenth of the time that narwhals takes to start.
+    if _is_plain_number(series):
+        return series.to_numpy()
+    if len(series) <= FEW_ROWS and type(series.dtype).__name__ == "String":
+        return object_array(series.to_list())
+    return _from_narwhals(nw.from_native(series, series_only=True))
 
 
 def _from_narwhals(series: Any) -> Column:

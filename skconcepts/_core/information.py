@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import entr
 
 from skconcepts._core.levels import Codes
 
 
 def entropy_of_counts(counts: NDArray[Any], axis: int = 0) -> Any:
     """Return the entropy of the distribution that the counts are in proportion to."""
-    return entr(counts / counts.sum(axis, keepdims=True)).sum(axis)
+    shares = counts / counts.sum(axis, keepdims=True)
+    # NumPy's logarithm is vectorised, and SciPy's ``entr`` is not.
+    terms = np.maximum(shares, np.finfo(shares.dtype).tiny)
+    np.log(terms, out=terms)
+    terms *= shares
+    return 0.0 - terms.sum(axis)
 
 
 def mutual_information(first: Codes, second: Codes, weights: NDArray[Any] | None) -> float:

@@ -7,10 +7,10 @@ first, so that Python sees each distinct value once.
 
 import datetime as dt
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from contextlib import suppress
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import repeat
 from numbers import Number
 from types import NoneType
@@ -184,6 +184,11 @@ def as_level(value: Any) -> Hashable:
     return value
 
 
+def is_missing(cell: Any) -> bool:
+    """Tell whether a cell, which may be a collection, is the missing level."""
+    return cell is None or (pd.api.types.is_scalar(cell) and as_level(cell) is None)
+
+
 def declared_order(column: Column, name: str) -> Levels | None:
     """Return the levels of an ordered categorical, used or not, in their order; else None."""
     if not (isinstance(column, pd.Categorical) and column.ordered and len(column.categories)):
@@ -224,9 +229,8 @@ def kinds_of(levels: Levels) -> list[str]:
     return sorted(set(map(_kind, types)))
 
 
-def check_kinds(known: Iterable[str], levels: Levels, name: str) -> None:
+def check_kinds(known: list[str], levels: Levels, name: str) -> None:
     """Refuse a kind of value that fit never saw: "1" after 1 is a parsing slip, not a new level."""
-    known = list(known)
     if known and (new := [kind for kind in kinds_of(levels) if kind not in known]):
         example = next(v for v in levels if v is not None and _kind(type(v)) == new[0])
         raise ValueError(
@@ -240,6 +244,7 @@ def _are_distinct(levels: Levels) -> bool:
     return len(seen) == len(levels) and (None not in seen or levels[-1] is None)
 
 
+@cache
 def _kind(value_type: type) -> str:
     return next(
         (kind for kind, types in _KINDS.items() if issubclass(value_type, types)), "objects"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import validate_data
 
-from skconcepts._core.columns import Column, split_columns
+from skconcepts._core.columns import Column, object_array, split_columns
 
 
 def read_table(estimator: Any, X: Any, *, reset: bool) -> list[Column]:
@@ -22,12 +22,31 @@ def read_table(estimator: Any, X: Any, *, reset: bool) -> list[Column]:
 def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     """Record (``reset``) or check the number and names of a table's columns."""
     names, fitted = column_names(X), getattr(estimator, "feature_names_in_", None)
-    # The usual case is settled here, in a tenth of the time of scikit-learn's check.
-    if reset or fitted is None or names != fitted.tolist():
-        if names is not None and not isinstance(X, pd.DataFrame):
-            # Older scikit-learn overlooks the names of newer polars.
-            X = pd.DataFrame(np.empty((1, len(names))), columns=names)
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    if not reset and fitted is not None and names == fitted.tolist():
+        return
+    # The usual cases are settled here, in a tenth of the time of scikit-learn's check.
+    kinds, width = set(map(type, names or ())), _width(X)
+    if width and kinds <= {int}:
+        if reset:
+            forget_columns(estimator)
+            estimator.n_features_in_ = width
+        if reset or (fitted is None and width == getattr(estimator, "n_features_in_", None)):
+            return
+    if reset and names and kinds == {str} and len(set(names)) == width:
+        estimator.feature_names_in_, estimator.n_features_in_ = object_array(names), width
+        return
+    if names is not None and not isinstance(X, pd.DataFrame):
+        # Older scikit-learn overlooks the names of newer polars.
+        X = pd.DataFrame(np.empty((1, len(names))), columns=names)
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+def _width(X: Any) -> int:
+    """Count the columns of an array, a frame or a list of lists; 0 for anything else."""
+    if isinstance(X, list):
+        return len(X[0]) if X and isinstance(X[0], list) else 0
+    shape = getattr(X, "shape", ())
+    return shape[1] if len(shape) == 2 else 0
 
 
 def forget_columns(estimator: Any) -> None:
@@ -67,4 +86,6 @@ def column_names(X: Any) -> list[Any] | None:
         return None
     if isinstance(X, pd.DataFrame):
         return X.columns.tolist()
+    if nw.dependencies.is_polars_dataframe(X):
+        return X.columns
     return nw.from_native(X).columns if nw.dependencies.is_into_dataframe(X) else None

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from skconcepts._core.columns import Column, as_column, as_numbers
 from skconcepts._core.levels import Codes, as_level, as_levels, group_rows
+from skconcepts._core.validation import check_length
 
 # An integer target with more distinct values than this is a measurement.
 MAX_INTEGER_CLASSES = 30
@@ -68,6 +69,23 @@ def encode_classes(column: Column, name: str = "y") -> tuple[NDArray[Any], Codes
             "class labels are needed. Threshold or bin it first."
         )
     return classes, codes
+
+
+def read_classes(y: Any, name: str) -> tuple[NDArray[Any], Codes]:
+    """Return the sorted classes, and each row's position among them."""
+    return encode_classes(as_target(y, name), name)
+
+
+def read_class_pair(y_true: Any, y_pred: Any) -> tuple[NDArray[Any], Codes, Codes]:
+    """Return the sorted classes of truth and prediction together, and the codes of each."""
+    true_classes, true = read_classes(y_true, "y_true")
+    predicted_classes, predicted = read_classes(y_pred, "y_pred")
+    check_length("y_pred", len(predicted), len(true))
+    if true_classes.tolist() == predicted_classes.tolist():
+        return true_classes, true, predicted
+    both = [*true_classes.tolist(), *predicted_classes.tolist()]
+    classes, positions = read_classes(both, "y_true with y_pred")
+    return classes, positions.take(true), positions[len(true_classes) :].take(predicted)
 
 
 def find_classes(classes: NDArray[Any], labels: Any) -> Codes:

@@ -41,7 +41,8 @@ def check_number(
     if (value is None or isinstance(value, str)) and value in also:
         return
     if (
-        isinstance(value, Integral if integer else Real)
+        # The builtin types come first, as they are several times quicker to test for.
+        isinstance(value, (int, Integral) if integer else (float, int, Real))
         and not isinstance(value, bool)
         and math.isfinite(number := float(value))
         and (at_least is None or number >= at_least)

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Hashable
-from itertools import repeat
+from itertools import accumulate, chain, pairwise, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, murmurhash3_32
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import Column
+from skconcepts._core.columns import FEW_ROWS, Column
 from skconcepts._core.levels import (
     Codes,
     Levels,
@@ -152,7 +152,14 @@ class HashingEncoder(TransformerMixin, Estimator):
 
     def _hash(self, X: Any, *, reset: bool) -> Any:
         columns = self._read(X, reset=reset)
-        slots = _join_columns([self._slots(*column, seed) for seed, column in enumerate(columns)])
+        families = [_with_ancestors(levels, hierarchy) for _, levels, hierarchy in columns]
+        hashed = _hash_levels([levels for levels, _ in families], self.n_features)
+        slots = _join_columns(
+            [
+                _slots_of_rows(codes, own, offsets)
+                for (codes, _, _), own, (_, offsets) in zip(columns, hashed, families, strict=True)
+            ]
+        )
         if not self.sparse_output:
             check_dense_size(slots.n_rows, self.n_features, "Lower n_features, or keep it sparse.")
         signs = 1.0 - 2 * (slots.values & 1) if self.alternate_sign else np.ones(len(slots.values))
@@ -164,21 +171,24 @@ class HashingEncoder(TransformerMixin, Estimator):
             counts.eliminate_zeros()
         return counts
 
-    def _slots(
-        self, codes: Codes | Ragged, levels: Levels, hierarchy: Hierarchy, seed: int
-    ) -> Slots | Ragged:
-        """Return the slots of one column: one a row, or any number."""
-        if hierarchy is None:
-            slots = _hash_levels(levels, seed, self.n_features)
-            if isinstance(codes, Ragged):
-                return Ragged(slots.take(codes.values), codes.offsets)
-            return slots.take(codes)
-        families = Ragged.from_rows([lineage(hierarchy, level) for level in levels])
-        families = Ragged(_hash_levels(families.values, seed, self.n_features), families.offsets)
+
+def _with_ancestors(levels: Levels, hierarchy: Hierarchy) -> tuple[Levels, Codes | None]:
+    """Return what to hash, and where each level's family starts in it, if it has one."""
+    if hierarchy is None:
+        return levels, None
+    return Ragged.from_rows([lineage(hierarchy, level) for level in levels])
+
+
+def _slots_of_rows(codes: Codes | Ragged, slots: Slots, offsets: Codes | None) -> Slots | Ragged:
+    """Return the slots of one column: one a row, or any number."""
+    if offsets is None:
         if isinstance(codes, Ragged):
-            of_tags = families.take(codes.values)
-            return Ragged(of_tags.values, of_tags.offsets.take(codes.offsets))
-        return families.take(codes)
+            return Ragged(slots.take(codes.values), codes.offsets)
+        return slots.take(codes)
+    if isinstance(codes, Ragged):
+        of_tags = Ragged(slots, offsets).take(codes.values)
+        return Ragged(of_tags.values, of_tags.offsets.take(codes.offsets))
+    return Ragged(slots, offsets).take(codes)
 
 
 def _read_cells(column: Column, name: str) -> tuple[Codes | Ragged, Levels]:
@@ -194,18 +204,25 @@ def _holds_tags(column: Column) -> bool:
     cells = column.categories.to_numpy() if isinstance(column, pd.Categorical) else column
     if not isinstance(cells, np.ndarray) or cells.dtype != object:
         return False
-    if pd.api.types.infer_dtype(cells) == "string":
+    if len(cells) > FEW_ROWS and pd.api.types.infer_dtype(cells) == "string":
         return False
     return any(issubclass(kind, COLLECTIONS) for kind in set(map(type, cells)))
 
 
-def _hash_levels(levels: Levels, seed: int, n_features: int) -> Slots:
+def _hash_levels(columns: list[Levels], n_features: int) -> list[Slots]:
     """Hash with MurmurHash3. Saved models rest on this and on ``_spell``: never change either."""
+    ends = list(accumulate(map(len, columns), initial=0))
+    each = (map(murmurhash3_32, _keys(levels), repeat(seed)) for seed, levels in enumerate(columns))
+    hashes = np.fromiter(chain.from_iterable(each), np.int32, ends[-1])
+    slots = (hashes & 0x7FFFFFFF) % n_features * 2 + (hashes < 0)
+    return [slots[start:end] for start, end in pairwise(ends)]
+
+
+def _keys(levels: Levels) -> list[str | bytes]:
     keys = levels.tolist()
-    if set(map(type, keys)) != {str}:  # text is hashed as UTF-8 as it stands
-        keys = [key if type(key) is str else _spell(key) for key in keys]
-    hashes = np.fromiter(map(murmurhash3_32, keys, repeat(seed)), np.int32, len(keys))
-    return (hashes & 0x7FFFFFFF) % n_features * 2 + (hashes < 0)
+    if set(map(type, keys)) == {str}:  # text is hashed as UTF-8 as it stands
+        return keys
+    return [key if type(key) is str else _spell(key) for key in keys]
 
 
 def _spell(level: Hashable) -> bytes:
@@ -235,8 +252,10 @@ def _spell(level: Hashable) -> bytes:
 
 
 def _sort_rows(columns: list[Any]) -> Slots:
-    if len(columns) > _FEW_COLUMNS:
-        return np.sort(np.stack(columns, axis=1), axis=1)
+    if len(columns) > _FEW_COLUMNS or len(columns[0]) <= FEW_ROWS:
+        table = np.array(columns).T.copy()
+        table.sort()
+        return table
     # A bubble sort of all rows at once.
     for end in range(len(columns), 1, -1):
         for at in range(1, end):

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from skconcepts._core.levels import Codes
+from skconcepts._core.targets import read_class_pair
 from skconcepts._core.validation import check_dense_size, check_number, check_option, check_weights
 from skconcepts.metrics._labels import (
     check_labels,
     is_indicator,
     positive_position,
-    read_class_pair,
     read_indicator,
     undefined,
 )

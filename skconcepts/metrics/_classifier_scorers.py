@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from skconcepts._core.targets import find_classes
+from skconcepts._core.targets import find_classes, read_classes
 from skconcepts._core.validation import check_number, check_option
 from skconcepts.metrics._classification import (
     average_ratio,
     check_zero_division,
     count_outcomes,
 )
-from skconcepts.metrics._labels import is_indicator, positive_position, read_classes, undefined
+from skconcepts.metrics._labels import is_indicator, positive_position, undefined
 from skconcepts.metrics._roc import check_auc_options, roc_auc_score
 from skconcepts.metrics._scorer import Scorer
 

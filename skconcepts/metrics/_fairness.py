@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from skconcepts._core.groups import read_groups
 from skconcepts._core.levels import Levels
+from skconcepts._core.targets import read_class_pair, read_classes
 from skconcepts._core.validation import check_option, check_weights
 from skconcepts._core.wrapping import final_step
 from skconcepts.metrics._group_scorer import GroupScorer
-from skconcepts.metrics._labels import positive_position, read_class_pair, read_classes, undefined
+from skconcepts.metrics._labels import positive_position, undefined
 
 _METHODS = ["between_groups", "to_overall"]
 

@@ -11,8 +11,9 @@ from skconcepts._core.columns import Column, as_numbers
 from skconcepts._core.groups import read_groups, read_key_columns
 from skconcepts._core.information import entropy_of_counts, mutual_information
 from skconcepts._core.levels import Codes, Levels, kinds_of
+from skconcepts._core.targets import read_classes
 from skconcepts._core.validation import check_number, check_weights
-from skconcepts.metrics._labels import read_classes, undefined
+from skconcepts.metrics._labels import undefined
 from skconcepts.metrics._ranked import Score, Weights
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from skconcepts._core.columns import Floats, as_column, count_rows
 from skconcepts._core.ragged import Ragged
+from skconcepts._core.targets import read_classes
 from skconcepts._core.validation import (
     check_flag,
     check_length,
@@ -16,7 +17,7 @@ from skconcepts._core.validation import (
     weights_or_ones,
 )
 from skconcepts.metrics._boxes import BOX_FORMATS, best_pairs, paired_iou, pairwise_iou, read_boxes
-from skconcepts.metrics._labels import read_classes, undefined
+from skconcepts.metrics._labels import undefined
 from skconcepts.metrics._masks import mask_iou
 from skconcepts.metrics._scorer import Scorer
 from skconcepts.metrics._segmentation import mean_over_classes

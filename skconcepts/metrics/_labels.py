@@ -10,31 +10,13 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from skconcepts._core.columns import as_numbers
 from skconcepts._core.levels import Codes
-from skconcepts._core.targets import as_target, encode_classes, find_classes
-from skconcepts._core.validation import check_length
+from skconcepts._core.targets import as_target, find_classes
 
 
 def undefined(metric: str, reason: str) -> float:
     """Warn that a metric is undefined, and return NaN."""
     warnings.warn(f"{metric} is undefined, so NaN: {reason}.", UndefinedMetricWarning, stacklevel=3)
     return float("nan")
-
-
-def read_classes(y: Any, name: str) -> tuple[NDArray[Any], Codes]:
-    """Return the sorted classes, and each row's position among them."""
-    return encode_classes(as_target(y, name), name)
-
-
-def read_class_pair(y_true: Any, y_pred: Any) -> tuple[NDArray[Any], Codes, Codes]:
-    """Return the sorted classes of truth and prediction together, and the codes of each."""
-    true_classes, true = read_classes(y_true, "y_true")
-    predicted_classes, predicted = read_classes(y_pred, "y_pred")
-    check_length("y_pred", len(predicted), len(true))
-    if true_classes.tolist() == predicted_classes.tolist():
-        return true_classes, true, predicted
-    both = [*true_classes.tolist(), *predicted_classes.tolist()]
-    classes, positions = read_classes(both, "y_true with y_pred")
-    return classes, positions.take(true), positions[len(true_classes) :].take(predicted)
 
 
 def is_indicator(y: Any) -> bool:

@@ -18,6 +18,8 @@ class Lists(NamedTuple):
     n_users: int
     gains: Floats
     copies: Weights
+    # Whether each user's items are together, in order of user, and equally many.
+    is_table: bool = False
 
     def totals(self, values: NDArray[Any] | None) -> NDArray[Any]:
         """Sum a value over each user's items; None counts them."""
@@ -31,7 +33,10 @@ class Lists(NamedTuple):
 
     def top_gain(self, scores: NDArray[Any] | None, k: int | None, discounted: bool) -> Any:
         """Sum the gains in each user's first k places: by falling score, or in the best order."""
-        order = _order_by_user(self.users, self.gains if scores is None else scores)
+        keys = self.gains if scores is None else scores
+        order = (
+            _order_rows(keys, self.n_users) if self.is_table else _order_by_user(self.users, keys)
+        )
         ranked = self.take(order)
         gains = ranked.gains if scores is None else ranked._share_ties(scores.take(order))
         lengths = np.bincount(self.users, None, self.n_users)
@@ -69,6 +74,12 @@ def _order_by_user(users: Codes, scores: NDArray[Any]) -> Codes:
     keys.sort()
     keys &= (1 << bits) - 1
     return by_score[keys]
+
+
+def _order_rows(scores: NDArray[Any], n_users: int) -> Codes:
+    """Like ``_order_by_user``, where many short sorts will do for one long one."""
+    order = scores.reshape(n_users, -1).argsort(axis=1)[:, ::-1]
+    return (order + np.arange(0, len(scores), order.shape[1])[:, None]).ravel()
 
 
 def _place_worths(depth: int, discounted: bool) -> Floats:

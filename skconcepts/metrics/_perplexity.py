@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_outlier_detector
 
 from skconcepts._core.columns import as_numbers
-from skconcepts._core.targets import find_classes
+from skconcepts._core.targets import find_classes, read_classes
 from skconcepts._core.validation import check_length, check_weights
-from skconcepts.metrics._labels import read_classes, undefined
+from skconcepts.metrics._labels import undefined
 from skconcepts.metrics._ranked import read_columns, read_positives, read_scores
 from skconcepts.metrics._scorer import Scorer, final_model
 

@@ -9,13 +9,9 @@ from scipy import sparse
 
 from skconcepts._core.columns import as_numbers
 from skconcepts._core.levels import Codes
+from skconcepts._core.targets import read_classes
 from skconcepts._core.validation import check_length, check_weights
-from skconcepts.metrics._labels import (
-    check_labels,
-    positive_position,
-    read_classes,
-    read_indicator,
-)
+from skconcepts.metrics._labels import check_labels, positive_position, read_indicator
 
 _MANY_SCORES = 20_000
 

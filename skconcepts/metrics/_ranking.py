@@ -228,7 +228,7 @@ def _score(
     weights = check_weights(sample_weight, len(gains))
     if groups is None:
         names: Any = np.arange(len(gains))
-        lists = Lists(names.repeat(gains.shape[1]), len(names), gains.ravel(), None)
+        lists = Lists(names.repeat(gains.shape[1]), len(names), gains.ravel(), None, True)
         shares, scores = weights, scores.ravel()
     else:
         users, names = read_groups(groups, "groups", len(gains))

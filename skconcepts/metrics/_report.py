@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skconcepts._core.validation import check_weights
+from skconcepts._core.classifier import weighted_share
+from skconcepts._core.targets import read_class_pair
 from skconcepts.metrics._classification import average_ratio, count_outcomes
-from skconcepts.metrics._labels import is_indicator, read_class_pair
+from skconcepts.metrics._labels import is_indicator
 from skconcepts.metrics._scorer import Scorer
 
 _RECALL_SHARES = {"precision": 0.0, "recall": 1.0, "f1-score": 0.5}
@@ -28,9 +29,7 @@ def accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> fl
     else:
         _, true, predicted = read_class_pair(y_true, y_pred)
         right = true == predicted
-    if (weights := check_weights(sample_weight, len(right))) is None:
-        return int(np.count_nonzero(right)) / len(right)
-    return float(np.average(right, weights=weights))
+    return weighted_share(right, sample_weight)
 
 
 class AccuracyScorer(Scorer):

@@ -12,6 +12,7 @@ import numpy as np
 
 from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel, summing_kernel
+from skconcepts._core.lanes import LANES, load, repeat, store
 from skconcepts._core.levels import Codes
 from skconcepts.reinforcement._exploration import ANY_ALLOWED, NO_LEAD, any_above, challenge
 from skconcepts.reinforcement._random import Stream, gamma, normal, uniform
@@ -104,6 +105,33 @@ def noise_scales(moments: Floats, models: Floats) -> Floats:
     return scales
 
 
+@kernel
+def _estimate(
+    moments: Floats, models: Floats, contexts: Floats, first: int, leverages: bool, batch: Floats
+) -> None:
+    """For a few contexts side by side, fill in each arm's mean, and then each arm's leverage.
+
+    The rest of ``batch`` is scratch: the contexts, and their gaps from an arm's mean context.
+    """
+    n_arms, last = len(moments), moments.shape[1] - 1
+    given, gaps = 2 * n_arms, 2 * n_arms + last
+    for i in range(1, last):
+        for place in range(LANES):
+            batch[given + i, place] = contexts[min(first + place, len(contexts) - 1), i - 1]
+    for arm in range(n_arms):
+        mean, leverage = repeat(moments[arm, 0, last]), repeat(1 / moments[arm, 0, 0])
+        for i in range(1, last):
+            gap = load(batch, given + i, 0) - repeat(moments[arm, 0, i])
+            store(batch, gaps + i, 0, gap)
+            mean = mean + repeat(models[arm, last, i]) * gap
+            whitened = repeat(0.0)
+            for j in range(1, i + 1 if leverages else 0):
+                whitened = whitened + repeat(models[arm, i, j]) * load(batch, gaps + j, 0)
+            leverage = leverage + whitened * whitened
+        store(batch, arm, 0, mean)
+        store(batch, n_arms + arm, 0, leverage)
+
+
 @summing_kernel
 def choose(
     moments: Floats,
@@ -127,26 +155,17 @@ def choose(
     for arm in range(n_arms):
         total += moments[arm, 0, 0]
     reach = math.sqrt(2 * math.log(max(total, 1.0))) if strategy == UCB else 1.0
-    means, widths, indices, gaps = (
-        np.empty(n_arms),
-        np.zeros(n_arms),
-        np.empty(n_arms),
-        np.zeros(last),
-    )
+    means, widths, indices = np.empty(n_arms), np.zeros(n_arms), np.empty(n_arms)
+    batch = np.empty((2 * (n_arms + last), LANES))
     for row in range(len(contexts)):
+        place = row % LANES
+        if place == 0:
+            _estimate(moments, models, contexts, row, strategy >= UCB, batch)
         lead = NO_LEAD
         for arm in range(n_arms):
-            mean, leverage = moments[arm, 0, last], 1 / moments[arm, 0, 0]
-            for i in range(np.uintp(1), np.uintp(last)):
-                gaps[i] = contexts[row, i - np.uintp(1)] - moments[arm, 0, i]
-                mean += models[arm, last, i] * gaps[i]
-            for i in range(1, last if strategy >= UCB else 0):
-                whitened = 0.0
-                for j in range(np.uintp(1), np.uintp(i + 1)):
-                    whitened += models[arm, i, j] * gaps[j]
-                leverage += whitened * whitened
-            means[arm] = mean if moments[arm, 0, 0] > 0 else untried
+            means[arm] = batch[arm, place] if moments[arm, 0, 0] > 0 else untried
             if strategy >= UCB and moments[arm, 0, 0] > 0:
+                leverage = batch[n_arms + arm, place]
                 widths[arm] = (scales[arm] if scale < 0 else scale) * reach * math.sqrt(leverage)
             indices[arm] = means[arm] + widths[arm]
             lead = challenge(lead, arm, indices[arm])

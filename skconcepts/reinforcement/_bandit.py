@@ -13,9 +13,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import Floats, as_column, as_numbers, count_rows
+from skconcepts._core.columns import Floats, as_column, as_numbers, count_rows, uniform_numbers
 from skconcepts._core.levels import Codes, as_level
-from skconcepts._core.tables import forget_columns, read_table
+from skconcepts._core.tables import check_columns, forget_columns
 from skconcepts._core.validation import (
     check_dense_size,
     check_flag,
@@ -306,14 +306,18 @@ class BanditAgent(Estimator):
                 forget_columns(self)
             return _NO_CONTEXT
         if reset or not self._is_plain(X):
-            finite = bool(self.contextual)
-            if not finite and hasattr(X, "columns"):
-                read_table(self, X, reset=reset)
+            if not self.contextual and hasattr(X, "columns") and all(X.shape):
+                check_columns(self, X, reset=reset)
                 return _NO_CONTEXT
-            dtype = np.float64 if finite else None
-            X = validate_data(
-                self, X, reset=reset, accept_sparse="csr", dtype=dtype, ensure_all_finite=finite
-            )
+            if (numbers := uniform_numbers(X)) is not None and np.isfinite(numbers).all():
+                check_columns(self, X, reset=reset)
+                X = numbers
+            else:
+                finite = bool(self.contextual)
+                dtype = np.float64 if finite else None
+                X = validate_data(
+                    self, X, reset=reset, accept_sparse="csr", dtype=dtype, ensure_all_finite=finite
+                )
         if not self.contextual:
             return _NO_CONTEXT
         if not reset and X.shape[1] != self._moments.shape[1] - 2:

@@ -1,7 +1,6 @@
 """States and actions of any kind become codes, in the order of their values."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from skconcepts._core.levels import (
     check_kinds,
     factorize,
     kinds_of,
+    level_order,
     narrow,
 )
 
@@ -37,9 +37,7 @@ def sorted_codes(column: Column, name: str, *, keep_missing: bool) -> tuple[Code
             return codes, levels
     codes, levels = factorize(column, name)
     n_present = len(levels) - (levels[-1] is None)
-    order = np.arange(len(levels))
-    with suppress(TypeError):  # levels of several kinds stay in their order of appearance
-        order[:n_present] = sorted(range(n_present), key=levels.tolist().__getitem__)
+    order = level_order(levels)
     ranks = order.argsort()
     if not keep_missing:
         ranks[n_present:], order = -1, order[:n_present]

@@ -138,6 +138,10 @@ class StateFinder:
         self.index = pd.Index(self.codes @ self.multipliers)
 
     @cached_property
+    def _state_of_level(self) -> Codes:
+        return np.append(self.codes[:, 0].argsort(), -1)
+
+    @cached_property
     def _scales(self) -> Floats:
         # A level that differs is further away than any bins can be.
         reach = sum(len(inner) + 2 for inner in self.edges if inner is not None)
@@ -153,7 +157,7 @@ class StateFinder:
         for j, vocabulary in self.vocabularies.items():
             columns[j] = vocabulary.encode(columns[j])
         if len(columns) == 1 and self.vocabularies:
-            return columns[0]
+            return self._state_of_level.take(columns[0])
         codes = np.stack(columns, axis=1)
         # Rows are matched by a 64-bit hash of their codes.
         states = self.index.get_indexer(codes @ self.multipliers)

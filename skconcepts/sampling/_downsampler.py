@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import ClassifierMixin, MetaEstimatorMixin, is_regressor
+from sklearn.base import MetaEstimatorMixin, is_regressor
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
+from skconcepts._core.classifier import Classifier
 from skconcepts._core.columns import Floats, count_rows, take_rows
 from skconcepts._core.targets import find_classes
 from skconcepts._core.validation import check_option, make_rng
@@ -37,7 +38,7 @@ def _wrapped_has(*methods: str) -> Any:
     return available_if(check)
 
 
-class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
+class UpweightingDownsampler(Classifier, MetaEstimatorMixin, Estimator):
     """Fit a classifier on one in ``factor`` majority rows, and keep its probabilities right.
 
     A Pipeline step cannot drop rows, so this wraps the classifier and ends the Pipeline. Rows are
@@ -183,18 +184,18 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
         check_is_fitted(self)
         if not hasattr(self.estimator_, "predict_proba"):
             return self.estimator_.predict(X)
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        shares = self._shares(X)
+        best = shares[1] > shares[0] if len(shares) == 2 else shares.argmax(axis=0)
+        return self.classes_.take(best)
 
     @_wrapped_has("predict_proba")
     def predict_proba(self, X: Any) -> Floats:
         """Return class probabilities for the data as it was before downsampling."""
         check_is_fitted(self)
-        probabilities = self.estimator_.predict_proba(X)
+        shares = self._shares(X)
         if self.correction_ == "log_odds":
-            if self.sampler_ is not None:
-                probabilities = probabilities / keep_chances(self.sampler_, X)
-            return probabilities * self.odds_ / (probabilities @ self.odds_)[:, None]
-        return probabilities
+            shares /= shares.sum(axis=0)
+        return shares.T
 
     @_wrapped_has("predict_proba")
     def predict_log_proba(self, X: Any) -> Floats:
@@ -208,8 +209,11 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
         check_is_fitted(self)
         if not hasattr(self.estimator_, "predict_proba"):
             return self.estimator_.decision_function(X)
-        logs = np.maximum(self.predict_log_proba(X), np.log(np.finfo(np.float64).tiny))
-        return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
+        is_binary = len(self.classes_) == 2
+        shares = self._shares(X) if is_binary else self.predict_proba(X).T
+        logs = np.maximum(shares, np.finfo(np.float64).tiny, dtype=np.float64)
+        np.log(logs, out=logs)
+        return logs[1] - logs[0] if is_binary else logs.T
 
     @property
     def n_features_in_(self) -> int:
@@ -238,6 +242,16 @@ class UpweightingDownsampler(ClassifierMixin, MetaEstimatorMixin, Estimator):
             tags.classifier_tags.multi_class = wrapped.classifier_tags.multi_class
             tags.classifier_tags.poor_score = wrapped.classifier_tags.poor_score
         return tags
+
+    def _shares(self, X: Any) -> Floats:
+        """Return a multiple of each row's corrected probabilities, as (class, row)."""
+        shares = np.asarray(self.estimator_.predict_proba(X)).T
+        if self.correction_ != "log_odds":
+            return shares
+        if self.sampler_ is not None:
+            shares = shares / keep_chances(self.sampler_, X).T
+        # NumPy is slow along a short last axis.
+        return np.multiply(shares, self.odds_[:, None], order="C" if len(shares) < 8 else "K")
 
     def _choose_correction(self) -> str:
         check_option("sampling", self.sampling, ["uniform", "importance"])

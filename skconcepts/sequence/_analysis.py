@@ -22,6 +22,8 @@ _MAX_SPARSE_STEPS = 1e12
 def communicating_classes(matrix: Any) -> tuple[list[Codes], Any]:
     """Return the states of each class, in order of their first, and whether it is recurrent."""
     n_classes, labels = csgraph.connected_components(matrix, connection="strong")
+    if n_classes == 1:
+        return [np.arange(len(labels))], np.ones(1, bool)
     firsts = np.unique(labels, return_index=True)[1]
     labels = firsts.argsort().argsort()[labels]
     sources, targets = matrix.nonzero()
@@ -39,7 +41,9 @@ def recurrent_classes(matrix: Any) -> list[Codes]:
 
 def period(matrix: Any) -> int:
     """Return the least common multiple of the recurrent classes' periods."""
-    classes = recurrent_classes(matrix)
+    classes, may_stay = recurrent_classes(matrix), matrix.diagonal() > 0
+    if not (classes := [states for states in classes if not may_stay[states].any()]):
+        return 1
     roots = [states[0] for states in classes]
     depth = csgraph.dijkstra(matrix, indices=roots, unweighted=True, min_only=True)
     sources, targets = matrix[np.concatenate(classes)].nonzero()
@@ -55,7 +59,10 @@ def stationary_distributions(matrix: Any) -> Floats:
     check_dense_size(len(classes), matrix.shape[0], "See communicating_classes for the classes.")
     laws = np.zeros((len(classes), matrix.shape[0]))
     for law, states in zip(laws, classes, strict=True):
-        law[states] = 1 if len(states) == 1 else _stationary(matrix[states][:, states])
+        if len(states) == len(law):
+            law[:] = _stationary(matrix)
+        else:
+            law[states] = 1 if len(states) == 1 else _stationary(matrix[states][:, states])
     return laws / laws.sum(axis=1, keepdims=True)
 
 

@@ -345,13 +345,15 @@ class MarkovChain(TransformerMixin, SequenceModel, CountingEstimator):
     def _learn(self, tally: _Tally) -> Self:
         states, counts, n_tokens = tally
         require_symbols(states)
-        model, self.smoothing_ = _smooth(counts, len(states), self.smoothing)
+        self._forget_derived()
+        if self.smoothing == "auto":
+            self._derived["model"], self.smoothing_ = _smooth(counts, len(states), "auto")
+        else:  # the long-run analyses need no model
+            self.smoothing_ = np.full(counts.ngrams.shape[1], float(self.smoothing))
         self.states_, self.n_tokens_ = states, float(n_tokens)
         self.ngrams_, self.counts_ = counts
         reserved = unseen_probability(counts.of_symbols(len(states)))
         self.unseen_probability_ = reserved if self.smoothing_.any() else 0.0
-        self._forget_derived()
-        self._derive("model", lambda: model)
         return self
 
     def _encode(self, X: Any) -> Ragged:
@@ -390,6 +392,9 @@ class MarkovChain(TransformerMixin, SequenceModel, CountingEstimator):
         self._check_first_order()
         if not self.smoothing_.any():
             return self._seen_moves()
+        return self._derive("smoothed moves", self._build_smoothed_moves)
+
+    def _build_smoothed_moves(self) -> Any:
         model, n_states = self._model, len(self.states_)
         moves, states = model.parent >= SHIFT, slice(SHIFT, SHIFT + n_states)
         places = model.parent[moves] - SHIFT, model.symbol[moves]
@@ -399,6 +404,9 @@ class MarkovChain(TransformerMixin, SequenceModel, CountingEstimator):
 
     def _seen_moves(self) -> Any:
         self._check_first_order()
+        return self._derive("seen moves", self._build_seen_moves)
+
+    def _build_seen_moves(self) -> Any:
         ngrams, counts = _with_self_loops(self._counts, n_states := len(self.states_))
         ngrams, counts = ngrams[ngrams[:, 0] >= 0], counts[ngrams[:, 0] >= 0]
         shares = counts / np.bincount(ngrams[:, 0], counts)[ngrams[:, 0]]

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
-from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
+from skconcepts._core.classifier import Classifier
 from skconcepts._core.columns import Floats
 from skconcepts._core.counting import CountingEstimator, unite_classes
 from skconcepts._core.levels import Vocabulary
@@ -34,7 +34,7 @@ class _Tally(NamedTuple):
     length: int | None
 
 
-class MarkovChainClassifier(ClassifierMixin, SequenceModel, CountingEstimator):
+class MarkovChainClassifier(Classifier, SequenceModel, CountingEstimator):
     """Fit a Markov chain to each class's sequences, and classify by Bayes' rule.
 
     X is as for ``MarkovChain``. A state that no class saw is evidence for none.

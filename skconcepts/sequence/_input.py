@@ -14,13 +14,21 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skconcepts._core.columns import Column, Floats, as_column, object_array, split_columns
+from skconcepts._core.columns import (
+    Column,
+    Floats,
+    as_column,
+    object_array,
+    split_columns,
+    uniform_numbers,
+)
 from skconcepts._core.levels import (
     Codes,
     Levels,
     Vocabulary,
-    as_level,
     factorize,
+    group_rows,
+    is_missing,
     level_order,
     narrow,
 )
@@ -129,7 +137,7 @@ def unwrap(X: Any, name: str = "X", *, text_column: bool = False) -> tuple[Any, 
         if shape[1:] != (1,):
             return X, True
         column = split_columns(X, name)[0]
-        first = next((cell for cell in column if not _is_missing(cell)), None)
+        first = next((cell for cell in column if not is_missing(cell)), None)
         if not isinstance(first, list | np.ndarray) and not (
             text_column and isinstance(first, str)
         ):
@@ -184,7 +192,9 @@ def read_vectors(estimator: Any, X: Any, *, reset: bool) -> Ragged:
     """Read sequences of numbers, as rows of a (step, feature) matrix with NaN where missing."""
     X, is_table = unwrap(X)
     if is_table:
-        if len(X.shape) == 2 and not (isinstance(X, np.ndarray) and X.size):
+        if (numbers := uniform_numbers(X)) is not None:
+            cells = _as_floats(numbers)
+        elif len(X.shape) == 2 and not (isinstance(X, np.ndarray) and X.size):
             cells = np.column_stack([_as_floats(column) for column in split_columns(X)])
         else:
             cells = _as_floats(X)
@@ -218,10 +228,6 @@ def _cells(X: Any, name: str) -> list[Any]:
     return list(X) if isinstance(X, tuple) else as_column(X, name).tolist()
 
 
-def _is_missing(cell: Any) -> bool:
-    return cell is None or (pd.api.types.is_scalar(cell) and as_level(cell) is None)
-
-
 def _as_sequences(rows: list[Any], name: str, frames: bool = False) -> tuple[list[Any], set[type]]:
     """Check that each row is an ordered collection, and make a missing row an empty one."""
 
@@ -233,7 +239,7 @@ def _as_sequences(rows: list[Any], name: str, frames: bool = False) -> tuple[lis
     kinds = set(map(type, rows))
     if odd := {kind for kind in kinds if not is_sequence(kind)}:
         for position, row in enumerate(rows):
-            if type(row) in odd and not _is_missing(row):
+            if type(row) in odd and not is_missing(row):
                 raise ValueError(
                     f"Each row of {name} must be a whole sequence; row {position} is the "
                     f"{type(row).__name__} {row!r:.40}. Reshape your data: pass one sequence as "
@@ -283,9 +289,11 @@ def _group_table(table: Any, name: str) -> tuple[Codes, Levels]:
             f"{name} has shape {table.shape}, and a table of symbols is (sequence, step). For "
             "steps that are vectors of numbers, use HiddenMarkovModel(emission='gaussian')."
         )
-    if isinstance(table, np.ndarray) and table.size:
-        return _group(as_column(np.asanyarray(table).reshape(-1), name), name)
-    codes, levels = zip(*(_group(cells, name) for cells in split_columns(table)), strict=True)
+    array = table if isinstance(table, np.ndarray) else uniform_numbers(table)
+    if array is not None and array.size:
+        return _group(as_column(np.asanyarray(array).reshape(-1), name), name)
+    groups = (group_rows(cells, name)[:2] for cells in split_columns(table))
+    codes, levels = zip(*groups, strict=True)
     merged, distinct = factorize(np.concatenate(levels), name)
     firsts = np.cumsum([0, *map(len, levels[:-1])])
     return merged.take(np.column_stack(codes) + firsts).ravel(), distinct

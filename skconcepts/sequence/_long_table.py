@@ -59,7 +59,10 @@ def to_sequences(
     order = np.lexsort([*reversed(times), *(ranks for ranks, _ in reversed(ids))])
     begins = np.any([np.diff(ranks[order], prepend=-1) for ranks, _ in ids], axis=0).nonzero()[0]
     labels = [values[ranks[order[begins]]] for ranks, values in ids]
-    index = pd.MultiIndex.from_arrays(labels, names=id_names)
+    if len(ids) > 1:
+        index = pd.MultiIndex.from_arrays(labels, names=id_names)
+    else:
+        index = pd.Index(labels[0], name=id_names[0], tupleize_cols=False)
 
     names = _names(table, event, "event")
     events = [_values(table, name) for name in names]
@@ -71,7 +74,7 @@ def to_sequences(
     sequences = Ragged(events[0][order], np.append(begins, len(order)))
     return pd.Series(
         object_array(split_rows(*sequences)),
-        index if len(ids) > 1 else index.get_level_values(0),
+        index,
         name=None if isinstance(event, list) else event,
     )
 

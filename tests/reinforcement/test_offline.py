@@ -265,3 +265,12 @@ def test_whole_numbers_that_make_rows_unique_are_measurements(container):
     agent = QLearningAgent().fit(container(people), y)
     assert (agent.predict(container(new)) == (new[:, 0] > 50)).mean() > 0.9
     assert QLearningAgent().fit(people % 20, y).bin_edges_ == [None, None]
+
+
+def test_states_of_mixed_kinds_do_not_depend_on_the_order_of_the_rows():
+    X = np.array([["start"], [2], [1], [None]], dtype=object)
+    y = pd.DataFrame({"episode": range(4), "step": 0, "action": [*"abcd"], "reward": 1.0})
+    y["terminated"] = True
+    forward, backward = (QLearningAgent().fit(X[::step], y[::step]) for step in (1, -1))
+    assert forward.states_.tolist() == backward.states_.tolist() == [[1], [2], ["start"], [None]]
+    assert forward.predict(X).tolist() == [*"abcd"]
