@@ -116,7 +116,7 @@ def repack(problem: Any, packing: Any, record: Any, scratch: Any, counts: Any, d
         else:
             first = (draw >> 8) % (n_over if draw & 255 < 200 else n_bins)
             a, b = bins[first], bins[(first + 1 + other % (n_bins - 1)) % n_bins]
-        step, count = step + 1, 0
+        step, count = step + 1, np.intp(0)  # a plain 0 would compile the callee twice
         # Items leave a ring at its front and return at its back, so that all get a turn.
         for side in range(int(is_merging), 2):
             source, stop = b if side else a, len(items) if is_merging else count + MOVABLE

@@ -88,7 +88,7 @@ def estimate_correlation(rankings: list[Ranking]) -> Floats:
     This rises with rho, and is solved for it by bisection.
     """
     covariance = _covariance(rankings)
-    terms = np.array([_hermite_coefficients(ranking) for ranking in rankings]).T
+    terms = _hermite_coefficients(rankings)
     first, second = np.triu_indices(len(rankings), 1)
     correlation = np.eye(len(rankings))
     for block in _blocks(len(first), _HERMITE_TERMS * 16):
@@ -119,8 +119,20 @@ def _covariance(rankings: list[Ranking]) -> Floats:
     return products / overlaps.clip(1)
 
 
-def _hermite_coefficients(ranking: Ranking) -> Floats:
-    """Expand the score, a step function of the latent variable, in normalised Hermite terms."""
+def _hermite_coefficients(rankings: list[Ranking]) -> Floats:
+    """Expand each score, a step function of its latent variable, in normalised Hermite terms."""
+    places, masses = zip(*map(_steps, rankings), strict=True)
+    owners = np.arange(len(rankings)).repeat(list(map(len, places)))
+    at, previous, term = np.concatenate(places), 0.0, np.concatenate(masses)
+    coefficients = np.empty((_HERMITE_TERMS, len(rankings)))
+    for order in range(_HERMITE_TERMS):
+        coefficients[order] = np.bincount(owners, term, len(rankings))
+        previous, term = term, at * term - order * previous
+    return coefficients / np.sqrt(np.arange(1.0, _HERMITE_TERMS + 1).cumprod())[:, None]
+
+
+def _steps(ranking: Ranking) -> tuple[Floats, Floats]:
+    """Return where the score jumps, and each jump times the density there."""
     at, jumps = ranking.thresholds, np.diff(ranking.scores[:-1])
     masses = jumps * _density(at)
     if len(at) > _MAX_THRESHOLDS:  # merge near neighbours
@@ -128,9 +140,7 @@ def _hermite_coefficients(ranking: Ranking) -> Floats:
         moments: Any = np.bincount(cells, masses * at)
         merged: Any = np.bincount(cells, masses)
         at, masses = moments[merged > 0] / merged[merged > 0], merged[merged > 0]
-    orders = np.arange(1, _HERMITE_TERMS + 1, dtype=np.float64)
-    polynomials = np.polynomial.hermite_e.hermevander(at, _HERMITE_TERMS - 1)
-    return masses @ polynomials / np.sqrt(orders.cumprod())
+    return at, masses
 
 
 def _make_definite(correlation: Floats, information: Floats) -> Floats:
