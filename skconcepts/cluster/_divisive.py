@@ -108,11 +108,12 @@ class DivisiveClustering(ClusterMixin, Estimator):
         return tag_metric(super().__sklearn_tags__(), self.metric)
 
 
-def _build_tree(distances: Floats, verbose: Any) -> tuple[Floats, Codes, Codes]:
+def _build_tree(distances: Floats, verbose: Any) -> tuple[Floats, Any, Codes]:
     """Return the linkage, the rows in the tree's order, and where each split cuts it, top first."""
     n = len(distances)
-    # The last owner stands for a farthest member that is not yet known.
-    order, owners = np.arange(n), np.append(np.zeros(n, np.intp), -1)
+    # The last owner stands for a farthest member that is not yet known. Unsigned positions spare
+    # the loops a test for negative ones.
+    order, owners = np.arange(n, dtype=np.uint32), np.append(np.zeros(n, np.intp), -1)
     rows = order, owners, np.empty(n), np.full(n, n)
     spans, children, diameters = (
         np.tile([0, n], (n - 1, 1)),

@@ -96,8 +96,8 @@ def estimate_correlation(rankings: list[Ranking]) -> Floats:
         series, wanted = terms[:, left] * terms[:, right], covariance[left, right]
         rho = np.zeros(len(left))
         for step in 0.5 ** np.arange(1, 15):
-            powers = np.vander(rho, _HERMITE_TERMS + 1, increasing=True)[:, 1:]
-            rho += step * np.sign(wanted - np.einsum("pm,mp->p", powers, series))
+            reached = rho * np.polynomial.polynomial.polyval(rho, series, False)
+            rho += step * np.sign(wanted - reached)
         correlation[left, right] = correlation[right, left] = rho
     return _make_definite(correlation, terms[0])
 
