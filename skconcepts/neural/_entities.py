@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import Column, Floats
 from skconcepts._core.groups import read_groups
-from skconcepts._core.levels import Vocabulary, factorize, sort_levels
+from skconcepts._core.levels import Vocabulary, factorize
 from skconcepts._core.mixed_tables import read_measurements
 from skconcepts._core.tables import column_label, input_names, read_table
-from skconcepts._core.targets import MAX_INTEGER_CLASSES, as_target, holds_classes
+from skconcepts._core.targets import as_target, holds_classes
 from skconcepts._core.validation import (
     check_dense_size,
     check_length,
@@ -22,10 +22,10 @@ from skconcepts._core.validation import (
     check_weights,
 )
 from skconcepts.neural._base import NeuralModel, check_sizes, read_labels
+from skconcepts.neural._categories import find_categories
 from skconcepts.neural._features import learn_scales, rescale
 from skconcepts.neural._rows import Rows, Sample, choose_rows
 from skconcepts.neural._tasks import encode_number_tasks, read_tasks, standardise_targets
-from skconcepts.preprocessing import InformationGainSelector
 
 if TYPE_CHECKING:
     from skconcepts.neural._loop import Optimizer
@@ -43,9 +43,8 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
     value is a level.
 
     A measurement helps the networks, and passes through as it is. That is a column with fractions,
-    or with over 30 different whole numbers that hardly ever repeat, or whose order accounts for
-    what they tell about y: an age, but not a shop's number. Every other column is categorical, as a
-    categorical dtype always is.
+    or with over 30 different whole numbers that act as amounts and not as codes: an age or a price,
+    but not a shop's number. The manual gives the rule. A categorical dtype is always a category.
 
     :class:`NeuralClassifier` describes the parameters from ``dropout`` on. Training stops when the
     loss on the held-out folds does.
@@ -169,10 +168,8 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
         weights = check_weights(sample_weight, n_rows)
         targets, width = self._read_target(y, n_rows, weights)
         counted = choose_rows([targets], weights, repeat=repeat).rows
-        self.categories_ = [
-            _find_levels(column.take(counted), column_label(self, at), targets[counted, 0])
-            for at, column in enumerate(columns)
-        ]
+        named = [(c.take(counted), column_label(self, at)) for at, c in enumerate(columns)]
+        self.categories_ = find_categories(named, targets[counted, 0])
         read = [self._read_column(at, column) for at, column in enumerate(columns)]
         codes = _side_by_side([part for part in read if part.dtype.kind == "i"], n_rows, np.int64)
         numbers = _side_by_side([part for part in read if part.dtype.kind == "f"], n_rows, float)
@@ -282,27 +279,6 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
             Optimizer(network.embeddings.parameters(), self.learning_rate, l2=l2),
             Optimizer(network.head.parameters(), self.learning_rate, l2=_HEAD_L2),
         ]
-
-
-def _find_levels(column: Column, name: str, target: NDArray[Any]) -> NDArray[Any] | None:
-    """Return a column's sorted levels, or None if it is a measurement."""
-    levels = factorize(column, name)[1]
-    has_fractions = float in map(type, levels.tolist())  # a whole number's level is an int
-    if has_fractions or len(levels) > MAX_INTEGER_CLASSES:
-        found = read_measurements(column, name)
-        if found is not None and found.values.dtype.kind in "iuf":
-            hardly_repeats = len(levels) > 0.9 * len(found.values)
-            if has_fractions or hardly_repeats or _order_tells(found.values, target[found.present]):
-                return None
-    return sort_levels(levels)
-
-
-def _order_tells(numbers: NDArray[Any], target: NDArray[Any]) -> bool:
-    """Tell whether a few ranges of whole numbers say most of what the numbers do about a target."""
-    kind = "continuous" if target.dtype.kind == "f" else "classes"
-    selector = InformationGainSelector(n_bins=8, categorical_features=[1], target_type=kind)
-    as_ranges, as_codes = selector.fit(np.column_stack([numbers, numbers]), target).scores_
-    return bool(selector.pvalues_[0] < 1e-3 and as_ranges > 2 / 3 * as_codes)
 
 
 def _side_by_side(columns: list[NDArray[Any]], n_rows: int, dtype: Any) -> NDArray[Any]:
