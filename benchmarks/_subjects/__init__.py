@@ -102,7 +102,7 @@ def words(rng, size, shape="", n_words=20_000):
     return vocabulary[(n_words ** rng.random(size)).astype(int) - 1]
 
 
-def texts(rng, n_rows, shape=""):
+def texts(rng, n_rows, shape="", n_words=20_000):
     """Texts of 12 such words (wide: 120)."""
-    rows = words(rng, (n_rows, 120 if shape == WIDE else 12), shape)
+    rows = words(rng, (n_rows, 120 if shape == WIDE else 12), shape, n_words)
     return pd.Series(map(" ".join, rows.tolist()), name="text")

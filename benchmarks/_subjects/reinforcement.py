@@ -95,10 +95,11 @@ def subjects():
     for name, (ours, policy) in bandits.items():
         peers = {"MABWiser": partial(mabwiser, policy)}
         yield Subject(ours, rounds, 10_000, shapes, arguments=update, peers=peers, setting=name)
-    for env, usual, shape in (("FrozenLake-v1", 10_000, ()), ("CartPole-v1", 30, (4,))):
+    # Short episodes, or a better policy's longer ones would pass for growth.
+    for env, usual, shape in (("FrozenLake-v1", 10_000, ()), ("CartPole-v1", 100, (4,))):
         observe = partial(lambda shape, _, X, y: (np.zeros((len(X), *shape)),), shape)
         yield Subject(
-            OnlineQLearningAgent(env, n_tilings=1, random_state=0),
+            OnlineQLearningAgent(env, n_tilings=1, max_steps=10, random_state=0),
             seeds,
             usual,
             arguments={"act": observe, "action_values": observe},

@@ -95,6 +95,11 @@ def nltk(X, y):
     return {"fit": fit}
 
 
+def corpus(rng, n_rows, shape):
+    """A prediction has a column for each word, so the vocabulary must not grow with the rows."""
+    return texts(rng, n_rows, shape, 20_000 if shape == MANY_CLASSES else 500), None
+
+
 def events(rng, n_rows, shape):
     columns = {
         "user": rng.integers(n_rows // 20 + 1, size=n_rows),
@@ -138,9 +143,9 @@ def subjects():
         )
     yield Subject(
         NGramLanguageModel(),
-        lambda *at: (texts(*at), None),
-        300,
-        (NON_ASCII, WIDE),
+        corpus,
+        500,
+        shapes,
         arguments={"generate": lambda _, X, y: ({"n_texts": len(X)},)},
         peers={"NLTK": nltk},
     )
