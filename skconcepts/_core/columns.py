@@ -134,6 +134,18 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
     return array
 
 
+def as_floats(cells: Any) -> Floats:
+    """Return floats of any shape, with NaN where a value is missing. Callers word the errors."""
+    if isinstance(cells, pd.api.extensions.ExtensionArray) and cells.dtype.kind in "biuf":
+        return cells.to_numpy(np.float64, na_value=np.nan)
+    array = _from_numpy(np.asanyarray(cells))
+    if array.dtype.kind in "mM":  # NumPy would give ticks of the array's unit, and NaT as one
+        raise ValueError("it holds times. Convert them to numbers, such as seconds.")
+    if array.dtype.kind == "O":
+        array = np.where(pd.isna(array), np.nan, array)
+    return array.astype(np.float64, copy=False)
+
+
 def count_rows(data: Any) -> int:
     """Count the rows of any container."""
     if hasattr(data, "shape"):

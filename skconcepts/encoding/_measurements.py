@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from skconcepts._core.columns import Column, Floats
+from skconcepts._core.columns import Column, Floats, as_floats
 from skconcepts._core.levels import Levels, as_levels, group_rows, kinds_of
 
 # No leading zero or plus sign: those mark postcodes and telephone numbers.
@@ -58,14 +58,13 @@ def read_numbers(column: Column, name: str) -> Floats:
     if column.dtype.kind == "m":
         return pd.Series(column).dt.total_seconds().to_numpy(float, na_value=np.nan)
     if is_numeric(column):
-        is_numpy = isinstance(column, np.ndarray)
-        values = column.astype(float) if is_numpy else column.to_numpy(float, na_value=np.nan)
+        values = as_floats(column)
     else:
         codes, levels = _read_levels(column, name)
         if kinds_of(levels) == ["durations"]:
             return pd.to_timedelta(levels).total_seconds().to_numpy().take(codes)
         try:
-            values = np.where(pd.isna(levels), np.nan, levels).astype(float).take(codes)
+            values = as_floats(levels).take(codes)
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"{name} is encoded as numbers, but {error}. Mend that value."

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from skconcepts._core.columns import Column, Floats
+from skconcepts._core.columns import Column, Floats, as_floats
 from skconcepts._core.counting import split_like
 from skconcepts._core.levels import Codes, Vocabulary
 from skconcepts._core.tables import read_table
@@ -169,10 +169,8 @@ class StateFinder:
 
 
 def _as_floats(column: Column, name: str) -> Floats:
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
-        return column.astype(np.float64, copy=False)
     try:
-        return np.where(pd.isna(column), np.nan, np.asarray(column, object)).astype(np.float64)
+        return as_floats(column)
     except ValueError as error:
         raise ValueError(f"{name} is binned, so it must hold numbers: {error}") from None
 

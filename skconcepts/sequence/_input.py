@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -18,6 +17,7 @@ from skconcepts._core.columns import (
     Column,
     Floats,
     as_column,
+    as_floats,
     object_array,
     split_columns,
     uniform_numbers,
@@ -321,14 +321,7 @@ def _strip(values: NDArray[Any], offsets: Codes, missing: NDArray[np.bool_]) -> 
 def _as_floats(cells: Any) -> Floats:
     if type(cells) is np.ndarray and cells.dtype == np.float64:
         return cells
-    if isinstance(cells, np.ma.MaskedArray):
-        return np.ma.filled(cells.astype(np.float64), np.nan)
     try:
-        array = np.asarray(cells)
-        if array.dtype.kind == "c":
-            raise ValueError("Complex data not supported")
-        if array.dtype.kind == "O":
-            array = np.where(pd.isna(array), np.nan, array)
-        return array.astype(np.float64)
+        return as_floats(cells)
     except ValueError as error:
-        raise ValueError(f"With emission='gaussian', X must hold real numbers: {error}.") from None
+        raise ValueError(f"With emission='gaussian', X must hold real numbers: {error}") from None

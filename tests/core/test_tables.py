@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from skconcepts._core.columns import as_column, split_columns, uniform_numbers
+from skconcepts._core.columns import as_column, as_floats, split_columns, uniform_numbers
 from skconcepts._core.sparse import make_csr
 from skconcepts._core.tables import check_columns
 
@@ -72,3 +72,11 @@ def test_small_sparse_results_are_whole_and_share_nothing():
     first.sum_duplicates()
     assert not second.has_canonical_format
     assert first.toarray().tolist() == second.toarray().tolist() == [[0, 2, 0, 0, 4, 0]]
+
+
+def test_every_kind_of_missing_value_becomes_nan_and_times_are_refused():
+    masked = np.ma.masked_array([1, 7], [False, True])
+    for cells in ([1, None], [1, pd.NA], masked, pd.array([1, None]), pd.array([True, None])):
+        np.testing.assert_array_equal(as_floats(cells), [1, np.nan])
+    with pytest.raises(ValueError, match="times"):
+        as_floats(np.array([1], "m8[ns]"))
