@@ -13,7 +13,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import FEW_ROWS, Column, split_columns
+from skconcepts._core.columns import FEW_ROWS, Column, as_floats, split_columns
 from skconcepts._core.tables import check_columns, column_label, read_table
 
 Matrix = NDArray[Any]
@@ -30,7 +30,7 @@ def read_matrix(estimator: Any, X: Any, *, reset: bool | None) -> Matrix:
             check_columns(estimator, X, reset=reset)
         return table if table.dtype == np.float32 else table.astype(np.float64, copy=False)
     columns = split_columns(X) if reset is None else read_table(estimator, X, reset=reset)
-    return np.array([_as_floats(column, estimator, at) for at, column in enumerate(columns)]).T
+    return np.array([_read_column(column, estimator, at) for at, column in enumerate(columns)]).T
 
 
 def sigmoid(values: Matrix) -> Matrix:
@@ -102,16 +102,13 @@ def _pack_rows(rows: list[Any]) -> Matrix | None:
     return None
 
 
-def _as_floats(column: Column, estimator: Any, position: int) -> Matrix:
+def _read_column(column: Column, estimator: Any, position: int) -> Matrix:
     if column.dtype.kind in "biuf":
-        dtype = np.float32 if column.dtype == np.float32 else np.float64
-        if isinstance(column, np.ndarray):
-            return column.astype(dtype, copy=False)
-        return column.to_numpy(dtype, na_value=np.nan)
+        return column if column.dtype == np.float32 else as_floats(column)
     name, cells = column_label(estimator, position), np.asarray(column, dtype=object)
     if column.dtype.kind in "mM" or any(issubclass(t, str | bytes) for t in set(map(type, cells))):
         raise ValueError(f"{name} holds text or times, and numbers are needed. Convert or drop it.")
     try:
-        return np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
+        return as_floats(cells)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} must hold numbers: {error}") from error

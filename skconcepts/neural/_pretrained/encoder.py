@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
-from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.validation import check_dense_size, check_flag
@@ -115,7 +114,8 @@ class PretrainedEncoder(TransformerMixin, PretrainedModel):
         check_dense_size(len(codes), self.n_components_, "Transform fewer rows at a time.")
         vectors = run(features.module, part, self._runner())
         if self.normalize:
-            vectors = normalize(vectors, copy=False)
+            lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+            vectors /= np.where(lengths > 0, lengths, 1)
         return vectors if len(vectors) == len(codes) else vectors[codes]
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
