@@ -123,8 +123,8 @@ def _hermite_coefficients(rankings: list[Ranking]) -> Floats:
     """Expand each score, a step function of its latent variable, in normalised Hermite terms."""
     places, masses = zip(*map(_steps, rankings), strict=True)
     owners = np.arange(len(rankings)).repeat(list(map(len, places)))
-    at, previous, term = np.concatenate(places), 0.0, np.concatenate(masses)
-    coefficients = np.empty((_HERMITE_TERMS, len(rankings)))
+    at, term = np.concatenate(places), np.concatenate(masses)
+    previous, coefficients = np.zeros_like(term), np.empty((_HERMITE_TERMS, len(rankings)))
     for order in range(_HERMITE_TERMS):
         coefficients[order] = np.bincount(owners, term, len(rankings))
         previous, term = term, at * term - order * previous
