@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 from skconcepts._core.jit import summing_kernel
 from skconcepts._core.threads import map_threads
@@ -29,11 +30,6 @@ class Rows(NamedTuple):
     others: NDArray[np.int32]
     extra: Factors
 
-    @classmethod
-    def of(cls, matrix: Any) -> "Rows":
-        others = matrix.indices.astype(np.int32, copy=False)
-        return cls(matrix.indptr.astype(np.intp), others, matrix.data.astype(np.float32))
-
 
 class Basis(NamedTuple):
     """The other side's factors made white, and the maps of our factors to that basis and back."""
@@ -47,14 +43,20 @@ def whiten(theirs: Factors, alpha: float, n_jobs: Any = None) -> Basis:
     """Find the basis in which the part of the equations that all rows share is the identity."""
     blocks = [slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(theirs), _ROWS_AT_ONCE)]
     n_jobs = n_jobs if len(blocks) > 2 else None
-    grams = map_threads(lambda rows: theirs[rows].T @ theirs[rows], blocks, n_jobs)
-    spread, axes = np.linalg.eigh(sum(gram.astype(np.float64) for gram in grams))
+    gram: Any = sum(map_threads(lambda rows: _gram(theirs[rows]), blocks, n_jobs))
     # Directions that the factors do not span hold only rounding errors.
-    scales = np.sqrt(np.maximum(spread + alpha, 1e-6 * spread[-1] + 1e-20))
-    forward, back = (axes * scales).astype(np.float32), (axes / scales).astype(np.float32)
+    gram.flat[:: len(gram) + 1] += max(alpha, 1e-6 * np.linalg.norm(gram) + 1e-20)
+    lower = np.linalg.cholesky(gram)
+    forward, back = lower.astype(np.float32), lapack.dtrtri(lower.T)[0].astype(np.float32)
     white = np.empty_like(theirs)
     list(map_threads(lambda rows: np.matmul(theirs[rows], back, out=white[rows]), blocks, n_jobs))
     return Basis(white, forward, back.T.copy())
+
+
+def _gram(factors: Factors) -> NDArray[np.float64]:
+    """In float64, or rounding could leave the sum with no Cholesky factor."""
+    wide = factors.astype(np.float64)
+    return wide.T @ wide
 
 
 def improve(ours: Factors, rows: Rows, basis: Basis, n_steps: int, n_jobs: Any) -> None:
@@ -68,7 +70,7 @@ def improve(ours: Factors, rows: Rows, basis: Basis, n_steps: int, n_jobs: Any) 
         _descend(white, rows.offsets[first:], *rows[1:], basis.factors, n_steps, *scratch)
         np.matmul(white, basis.back, out=ours[first:stop])
 
-    runs = list(row_runs(rows.offsets, (n_steps + 1) * size, size * size // 2))
+    runs = row_runs(rows.offsets, (n_steps + 1) * size, size * size // 2)
     list(map_threads(solve, runs, n_jobs if runs[1:] else None))
 
 

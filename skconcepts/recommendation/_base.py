@@ -1,26 +1,25 @@
 """What both factorisations share: ids, histories, predictions and recommendations."""
 
 import warnings
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import Column, Floats, as_column, object_array
 from skconcepts._core.levels import Codes, Vocabulary, narrow
 from skconcepts._core.progress import check_verbose
-from skconcepts._core.ragged import Ragged
 from skconcepts._core.tables import check_columns, column_position
 from skconcepts._core.threads import count_threads
 from skconcepts._core.validation import check_flag, check_number
+from skconcepts.recommendation._history import History
 from skconcepts.recommendation._pairs import add_up, group_ids, sort_ids, split_pairs
 from skconcepts.recommendation._ranking import pair_products, top_products
 
 _USER, _ITEM = "The user column", "The item column"
-_OF_ITEMS = {"items_", "solver"}
 
 
 class Factorization(Estimator):
@@ -39,14 +38,8 @@ class Factorization(Estimator):
     def predict(self, X: Any) -> Floats:
         """Return the prediction for each (user, item) row. Either may be new."""
         self._check_fitted()
-        user_ids, item_ids = self._columns(X, reset=False)
-        users, items = self._find("users_", user_ids), self._find("items_", item_ids)
-        no_user, no_item = users.max() < 0, items.max() < 0
-        if no_user:
-            warn_if_strangers(user_ids, "user", always=no_item)
-        elif no_item:
-            warn_if_strangers(item_ids, "item")
-        user_vectors, item_vectors = self._derive("vectors", self._vectors)
+        users, items = self._find_pairs(*self._columns(X, reset=False))
+        user_vectors, item_vectors = self._vectors()
         return pair_products(user_vectors, users, item_vectors, items)
 
     def recommend(
@@ -73,8 +66,8 @@ class Factorization(Estimator):
         self._check_fitted()
         check_flag("exclude_seen", exclude_seen)
         names, codes = self._read_ids("users_", users)
-        if codes.max() < 0:
-            warn_if_strangers(names, "user")
+        if _are_new(codes):
+            _warn_of_strangers(names, "user", stacklevel=3)
         among = None
         if items is not None:
             among = np.setdiff1d(self._read_ids("items_", items)[1], [-1])
@@ -86,18 +79,20 @@ class Factorization(Estimator):
     def similar_items(self, items: Any = None, n_items: int = 10) -> pd.DataFrame:
         """Return the nearest other items to each of some, by the cosine of their factors.
 
-        The columns are ``item``, ``similar_item``, ``similarity`` and ``rank``.
+        The columns are ``item``, ``similar_item``, ``similarity`` and ``rank``. Where the model
+        knows that an item's factors are uncertain, its cosines shrink towards 0.
         """
         self._check_fitted()
         check_number("n_items", n_items, at_least=1, integer=True)
         names, codes = self._read_ids("items_", items)
-        if codes.min() < 0:
-            unknown = names.tolist()[codes.argmin()]
+        if codes[first := codes.argmin()] < 0:
+            unknown = names.tolist()[first]
             raise ValueError(f"The item {unknown!r} was not seen at fit, so it has no factors.")
-        directions = self._derive("directions", lambda: _unit_rows(self._item_space()))
-        itself = Ragged(codes, np.arange(len(codes) + 1))
+        directions, bounds = self._derive("directions", self._directions), np.arange(len(codes) + 1)
+        itself = codes.astype(np.int32), bounds[:-1], bounds[1:]
         best, cosines = top_products(directions[codes], directions, itself, n_items, self.n_jobs)
-        return self._table(("item", "similar_item", "similarity"), names, best, cosines.clip(-1, 1))
+        cosines = np.maximum(np.minimum(cosines, 1), -1)
+        return self._table(("item", "similar_item", "similarity"), names, best, cosines)
 
     def fold_in(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn new users, or update known ones, from rows like those of ``fit``.
@@ -109,30 +104,23 @@ class Factorization(Estimator):
         user_ids, item_ids = self._columns(X, reset=False)
         amounts = self._amounts(y, sample_weight, len(user_ids))
         (groups, levels), items = group_ids(user_ids, _USER), self._find("items_", item_ids)
-        if not (kept := (amounts != 0) & (items >= 0)).any():
+        if not len(kept := ((amounts != 0) & (items >= 0)).nonzero()[0]):
             raise ValueError("No row of X has both an item seen at fit and a weight above 0.")
         groups, ids = sort_ids(groups[kept], levels)
-        rows = self._find("users_", ids)
-        shape = len(ids), len(self.items_)
-        given, history = add_up(groups, items[kept], amounts[kept], shape), self._history()
-        earlier = self._seen(rows, self.history_sums_)
-        earlier = _as_matrix(earlier.values, self._seen(rows).values, earlier.offsets, shape)
-        cells = (earlier - earlier.multiply(given != 0) + given).sorted_indices()
-
-        # Each user's row, among those of the fitted users followed by those of X.
-        n_known, is_new = len(self.users_), rows < 0
-        sources = np.append(np.arange(n_known), n_known + is_new.nonzero()[0])
-        sources[rows[~is_new]] = n_known + (~is_new).nonzero()[0]
-        fitted = {
-            name: np.concatenate([getattr(self, name), values])[sources]
-            for name, values in self._solve_users(cells).items()
-        }
-        history = sparse.vstack([history, cells], "csr")
-        users = narrow(np.append(self.users_.astype(object), ids[is_new].astype(object)))
-        self._keep_history(history if is_new.all() else history[sources])
-        self.__dict__.update(fitted, users_=users)
-        # What was derived from the items alone still holds.
-        self._derived = {key: self._derived[key] for key in self._derived.keys() & _OF_ITEMS}
+        users, history = self._find("users_", ids), self._history()
+        cells = history.revised(users, groups, items[kept], amounts[kept])
+        new, known = (users < 0).nonzero()[0], (users >= 0).nonzero()[0]
+        fitted = {}
+        for name, values in self._solve_users(cells).items():
+            fitted[name] = np.concatenate([getattr(self, name), values[new]])
+            fitted[name][users[known]] = values[known]
+        outdated = {"user vectors", "directions"}
+        if len(new):
+            fitted["users_"] = narrow(np.concatenate([self.users_, ids[new]], dtype=object))
+            outdated.add("users_")
+        self._keep_history(history.with_rows(users, cells))
+        self.__dict__.update(fitted)
+        self._derived = {key: self._derived[key] for key in self._derived.keys() - outdated}
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -142,27 +130,40 @@ class Factorization(Estimator):
         """Return what each row adds to its cell. A row that adds 0 is as good as deleted."""
         raise NotImplementedError
 
-    def _vectors(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Return the users' and the items' vectors, each with a last row for a new id."""
+    def _user_vectors(self) -> NDArray[Any]:
+        """Return the users' vectors, with a last row for a new id."""
         raise NotImplementedError
 
-    def _item_space(self) -> NDArray[Any]:
-        """Return the items' factors, in the basis in which to compare them."""
+    def _item_vectors(self) -> NDArray[Any]:
+        """Return the items' vectors, with a last row for a new id."""
         raise NotImplementedError
 
-    def _solve_users(self, cells: Any) -> dict[str, NDArray[Any]]:
+    def _item_space(self) -> tuple[NDArray[Any], Any]:
+        """Return the items' factors in a basis that suits cosines, and each item's variance."""
+        raise NotImplementedError
+
+    def _solve_users(self, cells: History) -> dict[str, NDArray[Any]]:
         """Return the fitted attributes that have a row for each user, for these users."""
         raise NotImplementedError
+
+    def _vectors(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        users = self._derive("user vectors", self._user_vectors)
+        return users, self._derive("item vectors", self._item_vectors)
+
+    def _directions(self) -> NDArray[Any]:
+        """Divide by the expected length, so that a product is about the expected cosine."""
+        factors, variances = self._item_space()
+        lengths = np.sqrt(np.einsum("ij,ij->i", factors, factors) + variances)
+        return factors / np.where(lengths > 0, lengths, 1)[:, None]
 
     def _columns(self, X: Any, *, reset: bool) -> tuple[Column, Column]:
         columns = split_pairs(X)
         check_columns(self, X, reset=reset)
         if len(columns) < 2:
             raise ValueError("X has 1 feature(s), and needs a column of users and one of items.")
-        user, item = (
-            None if (given := getattr(self, name)) is None else column_position(self, given, name)
-            for name in ("user_column", "item_column")
-        )
+        user, item = self.user_column, self.item_column
+        user = None if user is None else column_position(self, user, "user_column")
+        item = None if item is None else column_position(self, item, "item_column")
         if reset and len(columns) > 2 and None in (user, item):
             warnings.warn(
                 f"X has {len(columns)} columns, and only a user and an item are used: by default "
@@ -189,31 +190,28 @@ class Factorization(Estimator):
         shape = len(user_ids), len(item_ids)
         return user_ids, item_ids, add_up(users, items, amounts[kept], shape)
 
-    def _keep_history(self, cells: Any) -> None:
-        self.history_offsets_, self.history_items_ = cells.indptr.astype(np.intp), cells.indices
-        self.history_sums_ = cells.data.view(np.float64).reshape(len(cells.data), -1)
+    def _keep_history(self, history: History) -> None:
+        self.history_offsets_, self.history_items_, self.history_sums_ = history
 
-    def _history(self) -> Any:
-        shape = len(self.users_), len(self.items_)
-        return _as_matrix(self.history_sums_, self.history_items_, self.history_offsets_, shape)
-
-    def _seen(self, users: Codes, values: Any = None) -> Ragged:
-        """Return each user's items, or other ``values`` of the history. A new user has none."""
-        values = self.history_items_ if values is None else values
-        known = Ragged(values, self.history_offsets_).take(users[users >= 0])
-        lengths = np.zeros(len(users), np.intp)
-        lengths[users >= 0] = known.lengths
-        return Ragged.from_lengths(known.values, lengths)
+    def _history(self) -> History:
+        return History(self.history_offsets_, self.history_items_, self.history_sums_)
 
     def _find(self, ids: str, column: Column) -> Codes:
         """Return positions among ``users_`` or ``items_``, or -1 for a new id."""
         name = _USER if ids == "users_" else _ITEM
-        codes = self._derive(ids, lambda: Vocabulary.of_fitted(getattr(self, ids), name)).encode(
-            column
-        )
-        if codes.min() < 0:
-            group_ids(column, name)  # refuses a missing id
+        known = self._derive(ids, lambda: Vocabulary.of_fitted(getattr(self, ids), name))
+        codes = known.encode(column)
+        if codes[codes.argmin()] < 0:
+            group_ids(column, name, (codes < 0).nonzero()[0])  # refuses a missing id
         return codes
+
+    def _find_pairs(self, user_ids: Column, item_ids: Column) -> tuple[Codes, Codes]:
+        users, items = self._find("users_", user_ids), self._find("items_", item_ids)
+        if _are_new(users):
+            _warn_of_strangers(user_ids, "user", always=_are_new(items), stacklevel=4)
+        elif _are_new(items):
+            _warn_of_strangers(item_ids, "item", stacklevel=4)
+        return users, items
 
     def _read_ids(self, ids: str, given: Any) -> tuple[Column, Codes]:
         if given is None:
@@ -228,40 +226,42 @@ class Factorization(Estimator):
         self, users: Codes, n_items: int, exclude_seen: bool = True, among: Codes | None = None
     ) -> tuple[Codes, Floats]:
         check_number("n_items", n_items, at_least=1, integer=True)
-        user_vectors, item_vectors = self._derive("vectors", self._vectors)
-        seen = self._seen(users if exclude_seen else np.full(len(users), -1))
+        (user_vectors, item_vectors), history = self._vectors(), self._history()
+        queries, owners = user_vectors[users], users if exclude_seen else np.full(len(users), -1)
         if among is None:
-            return top_products(user_vectors[users], item_vectors[:-1], seen, n_items, self.n_jobs)
-        places = np.full(len(self.items_), -1)
+            seen = history.others, *history.bounds(owners)
+            return top_products(queries, item_vectors[:-1], seen, n_items, self.n_jobs)
+        places = np.full(len(self.items_), -1, np.int32)
         places[among] = np.arange(len(among))
-        seen = Ragged(places.take(seen.values), seen.offsets)
-        best, scores = top_products(
-            user_vectors[users], item_vectors[among], seen, n_items, self.n_jobs
-        )
+        cells, offsets = history.cells_of(owners)
+        seen = places[history.others[cells]], offsets[:-1], offsets[1:]
+        best, scores = top_products(queries, item_vectors[among], seen, n_items, self.n_jobs)
         return np.append(among, -1).take(best), scores
 
     def _table(self, labels: tuple[str, ...], ids: Column, best: Codes, scores: Floats) -> Any:
         rows, places = (found := best >= 0).nonzero()
         columns = ids.take(rows), self.items_.take(best[found]), scores[found], places + 1
-        return pd.DataFrame(dict(zip([*labels, "rank"], columns, strict=True)), copy=False)
+        table = pd.DataFrame(dict(enumerate(columns)), copy=False)
+        table.columns = _header(*labels, "rank").view()
+        return table
 
 
-def _as_matrix(sums: Floats, items: Any, offsets: Codes, shape: tuple[int, int]) -> Any:
-    """Two sums travel through SciPy as one complex number."""
-    data = np.ascontiguousarray(sums).view(np.complex128 if sums.shape[1] == 2 else np.float64)
-    return sparse.csr_array((data.ravel(), items, offsets), shape)
+@cache
+def _header(*labels: str) -> pd.Index:
+    """Inferring the labels' type takes pandas half as long as ranking a catalogue takes."""
+    return pd.Index(labels)
 
 
-def _unit_rows(vectors: NDArray[Any]) -> NDArray[Any]:
-    norms = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors / np.where(norms > 0, norms, 1)
+def _are_new(codes: Codes) -> bool:
+    # On a few rows, ``max`` takes several times as long as ``argmax``.
+    return codes[codes.argmax()] < 0
 
 
-def warn_if_strangers(ids: Column, kind: str, always: bool = False) -> None:
+def _warn_of_strangers(ids: Column, kind: str, *, always: bool = False, stacklevel: int) -> None:
     """One new user is usual; several, with no known one, are likelier a slip."""
     if always or len(group_ids(ids, kind)[1]) > 1:
         warnings.warn(
             f"No {kind} here, such as {ids[:1].tolist()[0]!r}, was seen at fit, so nothing is "
             "personal to them. Check the ids and the order of the columns; fold_in adds users.",
-            stacklevel=3,
+            stacklevel=stacklevel,
         )

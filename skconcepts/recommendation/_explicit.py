@@ -22,6 +22,7 @@ from skconcepts._core.validation import (
     weights_or_ones,
 )
 from skconcepts.recommendation._base import Factorization
+from skconcepts.recommendation._history import History
 from skconcepts.recommendation._pairs import read_values
 from skconcepts.recommendation._variational import Prior, Side, layout_of, to_moments
 
@@ -162,7 +163,7 @@ class MatrixFactorization(RegressorMixin, Factorization):
         self.noise_variance_, self.user_penalty_ = solution.noise, solution.user_prior.penalty
         self.item_covariances_ = solution.items.covariances()
         self.n_iter_ = solution.n_iter
-        self._keep_history(cells)
+        self._keep_history(History.of(cells))
         self._forget_derived()
         return self
 
@@ -184,12 +185,8 @@ class MatrixFactorization(RegressorMixin, Factorization):
             model = clone(self).set_params(user_column=None, item_column=None)
             model.fit(np.argwhere(~missing), filled[~missing])
             users, items = model._vectors()
-            rows, columns = (
-                vectors[model._find(ids, np.arange(length))]
-                for vectors, ids, length in zip(
-                    (users, items), ("users_", "items_"), filled.shape, strict=True
-                )
-            )
+            rows = users[model._find("users_", np.arange(filled.shape[0]))]
+            columns = items[model._find("items_", np.arange(filled.shape[1]))]
             filled[missing] = (rows @ columns.T)[missing]
         if isinstance(matrix, pd.DataFrame):
             return pd.DataFrame(filled, matrix.index, matrix.columns)
@@ -200,7 +197,7 @@ class MatrixFactorization(RegressorMixin, Factorization):
 
     def _alternate(self, cells: Any, offset: float, rng: np.random.Generator) -> _Solution:
         size, is_bayesian = int(self.n_components) + 1, self.alpha == "auto"
-        users, items = (Side(matrix, offset, size) for matrix in (cells, cells.T.tocsr()))
+        users, items = (Side(History.of(m), offset, size) for m in (cells, cells.T.tocsr()))
         weight = users.amounts[0].mean()
         variance = users.sum_of_squares / cells.nnz / weight or 1.0
         # At first the noise, each side's bias and the product of factors share the variance.
@@ -223,7 +220,7 @@ class MatrixFactorization(RegressorMixin, Factorization):
             strengths.append(_product_variance(users, items))
             # The error also stands still while small factors are only starting to grow.
             if len(errors) > 2 and (
-                np.abs(np.diff(errors[-3:])).max() <= self.tol * errors[-1] + least
+                max(abs(errors[-2] - errors[k]) for k in (-3, -1)) <= self.tol * errors[-1] + least
                 and strengths[-1] <= _STEADY_GROWTH * strengths[-2] + _TINY * variance
             ):
                 break
@@ -265,34 +262,40 @@ class MatrixFactorization(RegressorMixin, Factorization):
             )
         return weights_or_ones(sample_weight, n_rows) * (1 + 1j * read_values(y, n_rows))
 
-    def _vectors(self) -> tuple[Floats, Floats]:
-        users, items = (
-            np.pad(np.column_stack([biases, np.ones(len(biases)), factors]), [(0, 1), (0, 0)])
-            for biases, factors in [
-                (self.user_biases_, self.user_factors_),
-                (self.item_biases_, self.item_factors_),
-            ]
-        )
-        users[:, 0] += self.intercept_
-        items[:, 1] = items[:, 0]
-        users[:, 1] = items[:, 0] = 1
-        return users, items
+    def _user_vectors(self) -> Floats:
+        biases, factors = _with_new_id(self.user_biases_, self.user_factors_)
+        return np.column_stack([biases + self.intercept_, np.ones(len(biases)), factors])
 
-    def _item_space(self) -> Floats:
+    def _item_vectors(self) -> Floats:
+        biases, factors = _with_new_id(self.item_biases_, self.item_factors_)
+        return np.column_stack([np.ones(len(biases)), biases, factors])
+
+    def _item_space(self) -> tuple[Floats, Floats]:
         """Scaled by the users' spread, so that near items are those that users rate alike."""
-        if not self.item_factors_.shape[1]:
+        if not (n_components := self.item_factors_.shape[1]):
             raise ValueError("With n_components=0, items have no factors to compare.")
-        spread, axes = np.linalg.eigh(self.user_factors_.T @ self.user_factors_)
-        return self.item_factors_ @ (axes * np.sqrt(spread.clip(0)))
+        gram = self.user_factors_.T @ self.user_factors_
+        spread, axes = np.linalg.eigh(gram)
+        # The trace of ``gram @ covariance``, whose triangle starts with the bias.
+        terms = np.pad(2 * gram - np.diag(gram.diagonal()), (1, 0))
+        variances = self.item_covariances_ @ terms[np.tril_indices(n_components + 1)]
+        return self.item_factors_ @ (axes * np.sqrt(spread.clip(0))), variances.clip(0)
 
-    def _solve_users(self, cells: Any) -> dict[str, NDArray[Any]]:
-        items = np.column_stack([self.item_biases_, self.item_factors_])
-        moments = self._derive("solver", lambda: to_moments(items, self.item_covariances_))
-        users = Side(cells, self.intercept_, items.shape[1])
+    def _item_moments(self) -> Floats:
+        means = np.column_stack([self.item_biases_, self.item_factors_])
+        return to_moments(means, self.item_covariances_)
+
+    def _solve_users(self, cells: History) -> dict[str, NDArray[Any]]:
+        moments = self._derive("solver", self._item_moments)
+        users = Side(cells, self.intercept_, len(self.user_penalty_))
         prior = Prior(self.user_penalty_, np.zeros(users.size))
         users.update(moments, prior, self.noise_variance_, self.n_jobs)
         biases, factors = self._split(users.means())
         return {"user_biases_": biases, "user_factors_": factors}
+
+
+def _with_new_id(biases: Floats, factors: Floats) -> tuple[Floats, Floats]:
+    return np.append(biases, 0), np.vstack([factors, np.zeros(factors.shape[1])])
 
 
 def _product_variance(users: Side, items: Side) -> float:

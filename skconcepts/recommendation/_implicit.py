@@ -13,7 +13,8 @@ from skconcepts._core.progress import track
 from skconcepts._core.threads import one_blas_thread
 from skconcepts._core.validation import check_dense_size, check_number, make_rng, weights_or_ones
 from skconcepts.recommendation._als import Factors, Rows, improve, whiten
-from skconcepts.recommendation._base import Factorization, warn_if_strangers
+from skconcepts.recommendation._base import Factorization
+from skconcepts.recommendation._history import History
 from skconcepts.recommendation._pairs import add_up, group_ids, read_values
 
 MAX_COMPONENTS = 2000
@@ -123,9 +124,9 @@ class ImplicitMatrixFactorization(Factorization):
         rng = make_rng(self.random_state)
         user_ids, item_ids, cells = self._read_cells(X, y, sample_weight)
         check_dense_size(sum(cells.shape), self.n_components, "Lower n_components.")
-        extra = self._extra_confidence(cells)
-        by_user, by_item = Rows.of(extra), Rows.of(extra.T.tocsr())
-        alpha = _auto_alpha(extra) if self.alpha == "auto" else float(self.alpha)
+        history = History.of(cells)
+        by_user, by_item = self._rows(history), self._rows(History.of(cells.T.tocsr()))
+        alpha = _auto_alpha(by_user, cells.shape) if self.alpha == "auto" else float(self.alpha)
 
         users = np.zeros((len(user_ids), self.n_components), np.float32)
         items = rng.standard_normal((len(item_ids), self.n_components), np.float32)
@@ -138,7 +139,7 @@ class ImplicitMatrixFactorization(Factorization):
         self.users_, self.items_, self.alpha_ = user_ids, item_ids, alpha
         self.user_factors_, self.item_factors_ = users, items
         self.item_popularity_ = np.diff(by_item.offsets) / len(user_ids)
-        self._keep_history(cells)
+        self._keep_history(history)
         self._forget_derived()
         return self
 
@@ -152,17 +153,13 @@ class ImplicitMatrixFactorization(Factorization):
         user_ids, item_ids = self._columns(X, reset=False)
         amounts = self._amounts(y, sample_weight, len(user_ids))
         (groups, levels), (others, names) = map(group_ids, (user_ids, item_ids), ("X", "X"))
-        users, items = self._find("users_", levels), self._find("items_", names)
-        if users.max() < 0:
-            warn_if_strangers(user_ids, "user", always=items.max() < 0)
-        elif items.max() < 0:
-            warn_if_strangers(item_ids, "item")
+        users, items = self._find_pairs(levels, names)
         # New items get columns of their own: they are missed, but count in the best order.
         items = np.where(items < 0, len(self.items_) + np.arange(len(items)), items)
         shape = len(users), len(self.items_) + len(items)
-        gains, seen = add_up(groups, items[others], amounts, shape), self._seen(users)
-        rows = np.arange(len(users))
-        was_seen = add_up(rows.repeat(seen.lengths), seen.values, np.ones(len(seen.values)), shape)
+        gains = add_up(groups, items[others], amounts, shape)
+        cells, offsets = self._history().cells_of(users)
+        was_seen = type(gains)((np.ones(len(cells)), self.history_items_[cells], offsets), shape)
         gains = gains - gains.multiply(was_seen)
         gains.eliminate_zeros()
         if not len(scored := np.diff(gains.indptr).nonzero()[0]):
@@ -190,38 +187,43 @@ class ImplicitMatrixFactorization(Factorization):
             raise ValueError("y or its weight is 0 in every row. Give at least one interaction.")
         return amounts
 
-    def _extra_confidence(self, cells: Any) -> Any:
-        if (highest := self.confidence * cells.data.max()) > MAX_CONFIDENCE:
+    def _rows(self, cells: History) -> Rows:
+        extra = cells.sums[:, 0] * self.confidence
+        if (highest := extra.max()) > MAX_CONFIDENCE:
             raise ValueError(
                 f"confidence times a pair's strength reaches {highest:.3g}, and the limit is "
                 f"{MAX_CONFIDENCE:.0e}. Lower confidence, or pass np.log1p(y)."
             )
-        extra = (cells.data * self.confidence).astype(np.float32)
-        return type(cells)((extra, cells.indices, cells.indptr), cells.shape)
+        return Rows(cells.offsets, cells.others, extra.astype(np.float32))
 
-    def _vectors(self) -> tuple[Factors, Factors]:
-        users, items = (np.pad(f, (0, 1)) for f in (self.user_factors_, self.item_factors_))
-        users[-1, -1], items[:-1, -1] = 1, self.item_popularity_
-        return users, items
+    def _user_vectors(self) -> Factors:
+        users = np.pad(self.user_factors_, (0, 1))
+        users[-1, -1] = 1
+        return users
 
-    def _item_space(self) -> Factors:
-        return self.item_factors_
+    def _item_vectors(self) -> Factors:
+        items = np.pad(self.item_factors_, (0, 1))
+        items[:-1, -1] = self.item_popularity_
+        return items
 
-    def _solve_users(self, cells: Any) -> dict[str, NDArray[Any]]:
-        users = np.zeros((cells.shape[0], self.item_factors_.shape[1]), np.float32)
-        rows = Rows.of(self._extra_confidence(cells))
+    def _item_space(self) -> tuple[Factors, float]:
+        return self.item_factors_, 0
+
+    def _solve_users(self, cells: History) -> dict[str, NDArray[Any]]:
+        users = np.zeros((len(cells.offsets) - 1, self.item_factors_.shape[1]), np.float32)
+        rows = self._rows(cells)
         basis = self._derive("solver", lambda: whiten(self.item_factors_, self.alpha_))
         improve(users, rows, basis, 2 * users.shape[1], self.n_jobs)
         return {"user_factors_": users}
 
 
-def _auto_alpha(extra: Any) -> float:
+def _auto_alpha(rows: Rows, shape: tuple[int, int]) -> float:
     """A third of the largest singular value of a matrix with such cells at random places.
 
     The penalty shrinks singular values, so this removes much of the noise and keeps the patterns.
     """
-    confidence = 1 + extra.data.mean(dtype=np.float64)
-    return float(confidence * np.sqrt(extra.nnz / np.array(extra.shape)).sum() / 3)
+    confidence = 1 + rows.extra.mean(dtype=np.float64)
+    return float(confidence * np.sqrt(len(rows.extra) / np.array(shape)).sum() / 3)
 
 
 def _mean_ndcg(gains: Any, best: NDArray[np.intp]) -> float:

@@ -1,7 +1,6 @@
 """Rows of (user, item) become codes, and then the cells of a sparse matrix."""
 
 import math
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -11,16 +10,11 @@ from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
 from skconcepts._core.columns import Column, Floats, as_column, as_numbers, split_columns
-from skconcepts._core.levels import (
-    Codes,
-    Levels,
-    factorize,
-    level_order,
-    narrow,
-)
+from skconcepts._core.levels import Codes, Levels, factorize, level_order, narrow
 from skconcepts._core.validation import check_length
 
 _WORK_PER_RUN = 10**8
+_INVALID_IDS = {None, math.inf, -math.inf}
 
 
 def split_pairs(X: Any) -> list[Column]:
@@ -42,13 +36,14 @@ def read_values(y: Any, n_rows: int) -> Floats:
     return values
 
 
-def group_ids(column: Column, name: str) -> tuple[Codes, Levels]:
-    """Like ``factorize``, for ids, which cannot be missing or infinite."""
-    codes, levels = factorize(column, name)
-    if (invalid := _is_invalid(levels)).any():
+def group_ids(column: Column, name: str, rows: Codes | None = None) -> tuple[Codes, Levels]:
+    """Like ``factorize``, for ids (in all rows or some), which cannot be missing or infinite."""
+    codes, levels = factorize(column if rows is None else column.take(rows), name)
+    if not _INVALID_IDS.isdisjoint(cells := levels.tolist()):
+        first = np.array([cell in _INVALID_IDS for cell in cells]).take(codes).argmax()
         raise ValueError(
             f"{name} contains NaN, infinity or a missing id, first in row "
-            f"{invalid.take(codes).argmax()}. Drop those rows."
+            f"{first if rows is None else rows[first]}. Drop those rows."
         )
     return codes, levels
 
@@ -68,15 +63,11 @@ def add_up(users: Codes, items: Codes, amounts: NDArray[Any], shape: tuple[int, 
     return sparse.coo_array((amounts, (users.astype(index), items.astype(index))), shape).tocsr()
 
 
-def row_runs(offsets: NDArray[Any], cell_cost: int, row_cost: int) -> Iterator[tuple[int, int]]:
+def row_runs(offsets: NDArray[Any], cell_cost: int, row_cost: int) -> list[tuple[int, int]]:
     """Cut rows into runs of a few hundredths of a second, given costs in multiplications."""
     n_rows = len(offsets) - 1
+    if int(offsets[-1]) * cell_cost + n_rows * row_cost < _WORK_PER_RUN:
+        return [(0, n_rows)]
     spent = offsets[:-1] * float(cell_cost) + np.arange(n_rows) * float(row_cost)
-    return pairwise([0, *(np.diff(spent // _WORK_PER_RUN).nonzero()[0] + 1).tolist(), n_rows])
-
-
-def _is_invalid(levels: Levels) -> NDArray[np.bool_]:
-    invalid = {None, math.inf, -math.inf}
-    if invalid.isdisjoint(cells := levels.tolist()):
-        return np.zeros(len(cells), bool)
-    return np.array([cell in invalid for cell in cells])
+    cuts = np.diff(spent // _WORK_PER_RUN).nonzero()[0] + 1
+    return list(pairwise([0, *cuts.tolist(), n_rows]))

@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
+from skconcepts._core.aligned import aligned_zeros
 from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
 from skconcepts._core.lanes import LANES, load, repeat, store
 from skconcepts._core.threads import map_threads
+from skconcepts.recommendation._history import History
 from skconcepts.recommendation._pairs import row_runs
 
 # This many moments are summed at once, and this many rows are solved side by side.
@@ -58,15 +60,15 @@ def layout_of(size: int) -> Layout:
 class Side:
     """The users or the items: their cells, and their current moments."""
 
-    def __init__(self, cells: Any, offset: float, size: int) -> None:
-        self.offsets, self.others = cells.indptr.astype(np.intp), cells.indices.astype(np.intp)
-        weights = cells.data.real
+    def __init__(self, cells: History, offset: float, size: int) -> None:
+        self.offsets, self.others = cells.offsets, cells.others.astype(np.intp)
+        weights, weighted = cells.sums.T
         # Each cell's weight, and its weight times its rating less the offset.
-        self.amounts = np.array([weights, cells.data.imag - weights * offset])
+        self.amounts = np.array([weights, weighted - weights * offset])
         self.sum_of_squares = float((self.amounts[1] ** 2 / weights).sum())
         self.size, self.layout = size, layout_of(size)
-        self.moments = np.empty((cells.shape[0], self.layout.width))
-        self.runs = list(row_runs(self.offsets, self.layout.width, size**3))
+        self.moments = aligned_zeros((len(self.offsets) - 1, self.layout.width))
+        self.runs = row_runs(self.offsets, self.layout.width, size**3)
 
     def update(self, theirs: Floats, prior: Prior, noise: float, n_jobs: Any) -> tuple[Any, float]:
         """Solve each row. Return the mean moments, and the expected sum of squared errors."""
@@ -75,12 +77,12 @@ class Side:
         model = theirs, prior.penalty, prior.penalty @ prior.centre, noise
 
         def solve(run: tuple[int, int]) -> Floats:
-            totals, *scratch = np.zeros((5, width + 1, _BLOCK))
-            outputs = self.moments, totals, np.empty((_BLOCK, width))
+            totals, row_sums, *scratch = aligned_zeros((6, width + 1, _BLOCK))
+            outputs = self.moments, totals, row_sums[:width].reshape(_BLOCK, width)
             _solve_rows(*run, *cells, *model, products, alone, first_mean, *outputs, *scratch)
             return totals.sum(axis=1)
 
-        totals = np.sum(list(map_threads(solve, self.runs, n_jobs if self.runs[1:] else None)), 0)
+        totals: Any = sum(map_threads(solve, self.runs, n_jobs if self.runs[1:] else None))
         return totals[:-1] / len(self.moments), totals[-1] + self.sum_of_squares
 
     def means(self) -> Floats:
@@ -212,16 +214,26 @@ def _invert(matrices: Floats, size: int, scratch: Floats) -> None:
         for i in range(size):
             for r in range(0, _BLOCK, LANES):
                 store(scratch, i, r, load(matrices, _packed(i, pivot), r))
-        for r in range(0, _BLOCK, LANES):
-            reciprocal, m = load(scratch, size, r), 0
-            for i in range(size):
-                scaled = load(scratch, i, r) * reciprocal
-                for j in range(i + 1):
-                    store(matrices, m, r, load(matrices, m, r) - scaled * load(scratch, j, r))
-                    m += 1
-            for i in range(size):
-                store(matrices, _packed(i, pivot), r, load(scratch, i, r) * reciprocal)
-            store(matrices, _packed(pivot, pivot), r, repeat(0.0) - reciprocal)
+        m = 0
+        for i in range(size):
+            a = load(scratch, i, 0) * load(scratch, size, 0)
+            b = load(scratch, i, LANES) * load(scratch, size, LANES)
+            c = load(scratch, i, 2 * LANES) * load(scratch, size, 2 * LANES)
+            d = load(scratch, i, 3 * LANES) * load(scratch, size, 3 * LANES)
+            for j in range(i + 1):
+                store(matrices, m, 0, load(matrices, m, 0) - a * load(scratch, j, 0))
+                r = LANES
+                store(matrices, m, r, load(matrices, m, r) - b * load(scratch, j, r))
+                r = 2 * LANES
+                store(matrices, m, r, load(matrices, m, r) - c * load(scratch, j, r))
+                r = 3 * LANES
+                store(matrices, m, r, load(matrices, m, r) - d * load(scratch, j, r))
+                m += 1
+        for i in range(size):
+            m = _packed(i, pivot)
+            for r in range(0, _BLOCK, LANES):
+                entry = repeat(-1.0) if i == pivot else load(scratch, i, r)
+                store(matrices, m, r, entry * load(scratch, size, r))
 
 
 @register_jitable

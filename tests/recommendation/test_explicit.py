@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import OneHotEncoder
 
 from skconcepts.recommendation import MatrixFactorization
+from skconcepts.recommendation._history import History
 from skconcepts.recommendation._variational import Prior, Side, to_moments
 from tests.recommendation.scenarios import ratings
 
@@ -34,7 +35,7 @@ def test_an_update_is_each_rows_gaussian_posterior(size, n_rows, seed):
     roots = rng.normal(size=(n_others + 1, size, size))
     *covariances, penalty = roots @ roots.transpose(0, 2, 1) + np.eye(size)
     centre, lower = rng.normal(size=size), np.tril_indices(size)
-    side = Side(sparse.csr_array(weights * (1 + 1j * values)), 0.0, size)
+    side = Side(History.of(sparse.csr_array(weights * (1 + 1j * values))), 0.0, size)
     theirs = to_moments(means, np.array([covariance[lower] for covariance in covariances]))
     mean_moments, squared_error = side.update(theirs, Prior(penalty, centre), noise, None)
 
@@ -132,6 +133,26 @@ def test_a_folded_in_user_is_as_good_as_a_fitted_one():
     model = fit(X[~late], Y[~late]).fold_in(X[late], Y[late])
     assert model.users_[-10:].tolist() == list(range(10))
     np.testing.assert_allclose(model.predict(X[late]), fit().predict(X[late]), atol=0.2)
+
+
+def test_items_with_one_rating_are_not_taken_for_close_neighbours():
+    rng, n_items = np.random.default_rng(0), TRUTH.shape[1]
+    rare = np.column_stack([rng.integers(len(TRUTH), size=300), n_items + np.arange(300)])
+    model = fit(np.vstack([X, rare]), np.append(Y, rng.normal(Y.mean(), Y.std(), 300)))
+    table = model.similar_items(range(n_items), 1)
+    assert (table["similar_item"] < n_items).mean() > 0.9
+
+
+def test_similarity_divides_by_the_expected_lengths():
+    model = fit(n_components=2)
+    lower = np.zeros((len(model.items_), 3, 3))
+    lower[:, *np.tril_indices(3)] = model.item_covariances_
+    covariances = (lower + np.tril(lower, -1).transpose(0, 2, 1))[:, 1:, 1:]
+    users, effects = model.user_factors_, model.user_factors_ @ model.item_factors_.T
+    squares = (effects**2).sum(axis=0) + np.einsum("uj,ijk,uk->i", users, covariances, users)
+    expected = effects[:, 0] @ effects / np.sqrt(squares[0] * squares)
+    table = model.similar_items(0, 5)
+    np.testing.assert_allclose(table["similarity"], np.sort(expected[1:])[:-6:-1])
 
 
 def test_reaching_max_iter_warns():

@@ -21,6 +21,7 @@ from skconcepts.recommendation import (
     _pairs,
     _ranking,
 )
+from skconcepts.recommendation._history import History
 from skconcepts.recommendation._ranking import top_products
 from tests.recommendation.scenarios import named, ratings
 
@@ -33,13 +34,35 @@ def model(request):
     return request.param(n_components=3, random_state=0).fit(X, Y)
 
 
-@given(arrays(float, (3, 9), elements=st.integers(0, 3)), arrays(bool, (3, 9)), st.integers(1, 11))
+@given(
+    arrays(float, (3, 70), elements=st.integers(0, 3)), arrays(bool, (3, 70)), st.integers(1, 72)
+)
 def test_the_top_is_a_stable_sort_without_the_barred(scores, barred, n_best):
-    left_out = Ragged.from_lengths(barred.nonzero()[1], barred.sum(axis=1))
-    best, _ = top_products(scores, np.eye(9), left_out, n_best, None)
+    items, offsets = Ragged.from_lengths(barred.nonzero()[1].astype(np.int32), barred.sum(axis=1))
+    best, _ = top_products(scores, np.eye(70), (items, offsets[:-1], offsets[1:]), n_best, None)
     for row, found in enumerate(best):
         order = [i for i in np.argsort(-scores[row], kind="stable") if not barred[row, i]]
-        assert found.tolist() == (order + [-1] * 9)[: min(n_best, 9)]
+        assert found.tolist() == (order + [-1] * 70)[: min(n_best, 70)]
+
+
+@given(
+    arrays(float, (4, 5), elements=st.integers(0, 2)),
+    st.lists(st.tuples(st.integers(0, 5), st.integers(0, 4), st.integers(1, 3)), min_size=1),
+)
+def test_given_cells_replace_those_of_a_history_and_new_users_come_last(before, given_cells):
+    before[0, 0] = 1
+    ids, items, amounts = np.array(given_cells).T
+    rows, ids = pd.factorize(ids)
+    users = np.where(ids < 4, ids, -1)
+    history = History.of(sparse.csr_array(before))
+    after = history.with_rows(users, history.revised(users, rows, items, amounts.astype(float)))
+
+    sums = np.zeros((len(ids), 5))
+    np.add.at(sums, (rows, items), amounts)
+    before[ids[ids < 4]] = np.where(sums, sums, before[users])[ids < 4]
+    expected = History.of(sparse.csr_array(np.vstack([before, sums[ids >= 4]])))
+    for ours, theirs in zip(after, expected, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
 
 
 @pytest.mark.parametrize("exclude_seen", [True, False])
