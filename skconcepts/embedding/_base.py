@@ -3,13 +3,13 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.levels import Codes, Levels
 from skconcepts._core.progress import check_verbose, track
@@ -31,6 +31,9 @@ from skconcepts.embedding._pooling import (
 from skconcepts.embedding._queries import WordQueries
 
 MAX_COMPONENTS = MAX_WINDOW = 10_000
+
+# Making a rule validates it, which is slow beside the work on one text.
+known_rule = cache(TokenRule)
 
 
 class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, WordQueries, ABC):
@@ -58,7 +61,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, WordQueries, 
 
     def transform(self, X: Any) -> Singles:
         """Return a float32 vector for each document: zeros, if none of its words has one."""
-        check_is_fitted(self, "vectors_")
+        self._check_fitted()
         blocks, n_rows = [], 0
         for documents, _, levels in self._open(X, reset=False).batches(self._rule()):
             self._check_size(n_rows := n_rows + documents.n_rows)
@@ -85,14 +88,14 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, WordQueries, 
         TokenRule(lowercase=self.lowercase, punctuation=self.punctuation)
 
     def _rule(self) -> TokenRule:
-        return TokenRule(lowercase=self.lowercase, punctuation=self.punctuation)
+        return known_rule(lowercase=self.lowercase, punctuation=self.punctuation)
 
     def _open(self, X: Any, *, reset: bool) -> Source:
-        """Only a table of tokens has a width and column names, to record or to check."""
+        """Only a table has a width and column names, to record or to check."""
         source = open_source(X)
         if reset:
             forget_columns(self)
-        if source.columns is not None and (reset or hasattr(self, "n_features_in_")):
+        if len(getattr(X, "shape", ())) == 2 and (reset or hasattr(self, "n_features_in_")):
             check_columns(self, X, reset=reset)
         return source
 
@@ -183,7 +186,8 @@ class TrainedEmbedding(Embedding):
         if not corpus.counts.any():
             raise ValueError("X holds no word: every document is empty or missing.")
         if corpus.longest_sentence < 2:
-            cause = "X has 1 feature(s)" if hasattr(self, "n_features_in_") else "No row has two"
+            is_column = getattr(self, "n_features_in_", 0) == 1
+            cause = "X has 1 feature(s), with one in each row" if is_column else "No row has two"
             raise ValueError(
                 f"Vectors are learnt from tokens that stand together. {cause}: each row of X is a "
                 "whole document, so pass a single list of tokens as [tokens]."

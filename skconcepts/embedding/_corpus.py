@@ -63,7 +63,7 @@ def gather(batches: Iterable[Batch], *, on_disk: bool) -> Corpus:
         for (codes, offsets), ends, levels in batches:
             found = [numbers.setdefault(level, len(numbers)) for level in levels.tolist()]
             renumbered = np.array(found, np.int32)
-            counts = np.pad(counts, (0, len(numbers) - len(counts)))
+            counts = np.append(counts, np.zeros(len(numbers) - len(counts), np.int64))
             counts[renumbered] += np.bincount(codes, minlength=len(levels))
             file.write(np.insert(renumbered.take(codes), ends, BREAK).data)
             lengths.append(np.diff(offsets + ends.searchsorted(offsets, "right")))
@@ -71,7 +71,5 @@ def gather(batches: Iterable[Batch], *, on_disk: bool) -> Corpus:
             longest = max(longest, int(np.diff(ends, prepend=0).max()))
         file.flush()
         stored = np.memmap(file, mode="r") if on_disk else file.getvalue()
-    if None in numbers:  # a missing value pads a row, and is no word
-        counts[numbers[None]] = 0
     documents = Ragged.from_lengths(np.frombuffer(stored, np.int32), np.concatenate(lengths))
     return Corpus(documents, object_array(numbers), counts, longest)

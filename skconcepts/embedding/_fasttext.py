@@ -9,6 +9,7 @@ from skconcepts._core.levels import Codes, Levels
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tokens import TokenRule, hash_tokens
 from skconcepts._core.validation import check_dense_size, check_number
+from skconcepts.embedding._base import known_rule
 from skconcepts.embedding._corpus import Corpus
 from skconcepts.embedding._pooling import Lookup, Singles
 from skconcepts.embedding._word2vec import PredictiveEmbedding
@@ -39,7 +40,7 @@ class FastText(PredictiveEmbedding):
     vocabulary_, vectors_, counts_, word_weights_, common_component_, min_count_, n_epochs_
         As in :class:`Word2Vec`. ``vectors_`` already includes the n-grams.
     n_features_in_, feature_names_in_
-        The number and names of the columns, if X was a table of tokens.
+        The number and names of the columns, if X was a table.
 
     References
     ----------
@@ -97,14 +98,12 @@ class FastText(PredictiveEmbedding):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("max_ngrams", self.max_ngrams, at_least=1, integer=True, also=[None])
-        self._ngram_rule()
-
-    def _ngram_rule(self) -> TokenRule:
-        return TokenRule("char_wb", self.ngram_range, self.lowercase, "attach")
+        TokenRule(ngram_range=self.ngram_range)
 
     def _hash_ngrams(self, words: Levels) -> Ragged:
         spellings = ["" if word is None else str(word) for word in words.tolist()]
-        return hash_tokens(spellings, self._ngram_rule())
+        rule = known_rule("char_wb", tuple(self.ngram_range), self.lowercase, "attach")
+        return hash_tokens(spellings, rule)
 
     def _train(
         self, corpus: Corpus, chosen: Codes, n_epochs: int, rng: np.random.Generator

@@ -63,7 +63,7 @@ class GloVe(TrainedEmbedding):
     vocabulary_, vectors_, counts_, word_weights_, common_component_, min_count_, n_epochs_
         As in :class:`Word2Vec`.
     n_features_in_, feature_names_in_
-        The number and names of the columns, if X was a table of tokens.
+        The number and names of the columns, if X was a table.
 
     References
     ----------

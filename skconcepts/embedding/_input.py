@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
+from itertools import repeat
 from operator import length_hint
 from os import PathLike
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skconcepts._core.columns import FEW_ROWS, Column, as_column, split_columns
+from skconcepts._core.columns import FEW_ROWS, Column, as_column, object_array, split_columns
 from skconcepts._core.levels import Levels, factorize
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.texts import Sentences
@@ -80,18 +81,16 @@ def open_source(X: Any) -> Source:
     columns = split_columns(X) if len(X.shape) > 1 else [as_column(X, "X")]
     if len(columns) > 1:
         return Source(columns)
-    cells = np.asarray(columns[0], dtype=object).tolist()
-    first = next((cell for cell in cells if not _is_missing(cell)), "")
-    is_document = isinstance(first, (str, bytes, Set, *_TOKEN_LISTS))
-    return Source(None, cells) if is_document or len(X.shape) == 1 else Source(columns)
-
-
-def _is_missing(cell: Any) -> bool:
-    return pd.api.types.is_scalar(cell) and pd.isna(cell)
+    cells = np.asarray(columns[0], dtype=object)
+    if len(X.shape) > 1:
+        first = cells[(gaps := pd.isna(cells)).argmin()]
+        if not (gaps.all() or isinstance(first, (str, bytes, Set, *_TOKEN_LISTS))):
+            return Source(columns)
+    return Source(None, cells.tolist())
 
 
 def _all_are(cells: Iterable[Any], kinds: Any) -> bool:
-    return all(issubclass(kind, kinds) for kind in set(map(type, cells)))
+    return all(map(issubclass, set(map(type, cells)), repeat(kinds)))
 
 
 def _read_rows(rows: list[Any], rule: TokenRule) -> Batch:
@@ -102,6 +101,11 @@ def _read_rows(rows: list[Any], rule: TokenRule) -> Batch:
     if not _all_are(rows, _TOKEN_LISTS):
         return _read_rows(_fill_missing(rows), rule)
     if Sentences in set(map(type, rows)):
+        if any(len(row) and type(row) is not Sentences for row in rows):
+            raise ValueError(
+                "X mixes sentences from SentenceSplitter and plain lists, which hold tokens. Give "
+                "every row in one form."
+            )
         texts, firsts = Ragged.from_rows(rows)
         (codes, bounds), _, levels = _read_rows(texts.tolist(), rule)
         return Batch(Ragged(codes, bounds[firsts]), bounds[1:], levels)
@@ -111,21 +115,28 @@ def _read_rows(rows: list[Any], rule: TokenRule) -> Batch:
         sentences, firsts = Ragged.from_rows(rows)
         if not _all_are(sentences, _SENTENCES):
             raise ValueError("X mixes tokens and lists of tokens. Nest every row equally deep.")
-    (codes, bounds), levels = _number_tokens(sentences)
+    return _as_batch(*_number_tokens(sentences), firsts)
+
+
+def _as_batch(sentences: Ragged, levels: Levels, firsts: NDArray[np.intp]) -> Batch:
+    """Drop the missing tokens, whose level is last. ``firsts`` cuts sentences into documents."""
+    codes, bounds = sentences
+    if len(levels) and levels[-1] is None:
+        kept = (codes != len(levels) - 1).nonzero()[0]
+        codes, bounds, levels = codes[kept], kept.searchsorted(bounds), levels[:-1]
     return Batch(Ragged(codes, bounds[firsts]), bounds[1:], levels)
 
 
 def _number_tokens(sentences: Any) -> tuple[Ragged, Levels]:
     """Return the sentences as positions among their distinct tokens, and those."""
-    lengths = np.fromiter(map(len, sentences), np.intp, len(sentences))
-    if (n_tokens := lengths.sum()) > FEW_ROWS:
+    if (n_tokens := sum(lengths := list(map(len, sentences)))) > FEW_ROWS:
         # Strings are numbered several times faster as one text than as so many objects.
         with suppress(TypeError, UnicodeEncodeError):
             lexicon = Lexicon()
             ids = lexicon.learn_lines("\n".join(map("\n".join, filter(len, sentences))))
             if len(ids) == n_tokens:  # else some token holds a newline
                 codes, levels = factorize(lexicon.tokens(), "A token")
-                return Ragged.from_lengths(codes.take(ids), lengths), levels
+                return Ragged.from_lengths(codes.take(ids), np.array(lengths)), levels
     tokens, bounds = Ragged.from_rows(sentences)
     codes, levels = factorize(tokens, "A token")
     return Ragged(codes, bounds), levels
@@ -133,7 +144,7 @@ def _number_tokens(sentences: Any) -> tuple[Ragged, Levels]:
 
 def _fill_missing(rows: list[Any]) -> list[Any]:
     """Make missing rows empty, once the others are known to be of one kind."""
-    missing = [not isinstance(row, (str, *_TOKEN_LISTS)) and _is_missing(row) for row in rows]
+    missing = pd.isna(object_array(rows)).tolist()
     present = [row for row, gap in zip(rows, missing, strict=True) if not gap]
     for kinds, empty in ((str, ""), (_TOKEN_LISTS, ())):
         if _all_are(present, kinds):
@@ -160,8 +171,8 @@ def _read_table(columns: list[Column]) -> Batch:
         )
     firsts = np.cumsum([0, *(len(levels) for _, levels in parts)])
     shifted = [codes + first for (codes, _), first in zip(parts, firsts, strict=False)]
-    codes = merged.take(np.column_stack(shifted).ravel())
+    codes, rows = merged.take(np.column_stack(shifted).ravel()), np.arange(len(columns[0]) + 1)
+    (codes, offsets), ends, levels = _as_batch(Ragged(codes, rows * len(columns)), levels, rows)
     # Levels go in the order in which a reader meets them, as they do for lists.
     codes, order = pd.factorize(codes)
-    offsets = np.arange(0, len(codes) + 1, len(columns))
-    return Batch(Ragged(codes, offsets), offsets[1:], levels[order])
+    return Batch(Ragged(codes, offsets), ends, levels[order])

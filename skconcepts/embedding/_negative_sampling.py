@@ -93,8 +93,8 @@ class Trainer:
         fall = self.learning_rate * (1 - _LAST_RATE) / self.n_tasks
         rates = self.learning_rate - number * fall, fall / len(words)
         noise = self.noise, cursor, self.n_negatives
-        scratch = make_rows(2, self.vectors.shape[1])
-        model = reaches, self.cbow, self.outputs, scratch, *noise, *rates
+        mean = make_rows(2, self.vectors.shape[1]) if self.cbow else None
+        model = reaches, self.outputs, mean, *noise, *rates
         _descend(words, self.vectors, self.parts, self.damping, self.span, model)
 
 
@@ -147,9 +147,8 @@ def _train(
     inputs: Rows,
     rows: Array,
     reaches: Array,
-    cbow: bool,
     outputs: Rows,
-    scratch: Rows,
+    mean: Any,
     noise: Array,
     cursor: int,
     n_negatives: int,
@@ -168,6 +167,7 @@ def _train(
     The input vector at a position is ``inputs[rows[position]]``. With subwords (the last seven
     arguments), ``inputs`` has a slot for each distinct word of the window: its vector is put
     together once as it enters, and its change is passed on to its parts once as it leaves.
+    ``mean`` is two rows for CBOW's input and its change. What is None is not compiled.
     """
     n_words = len(words) - _AHEAD
     n_free = 0 if before is None else len(inputs)
@@ -222,24 +222,23 @@ def _train(
         if low == high:
             continue
         word, step = words[centre], rate - centre * fall
-        if cbow:
-            keep = 0.0
+        own_step = share * step
+        if mean is None:
             for position in range(low, high + 1):
-                if position != centre:
-                    mix(keep, scratch, 0, 1 / (high - low), inputs, rows[position])
-                    keep = 1.0
-            mix(0.0, scratch, 1, 1.0, scratch, 0)
-            for k in range(0, n_negatives, NOISE_GROUP):
-                left = n_negatives - k
-                contrast(scratch, 0, outputs, word, share * step, noise, cursor + k, left, step)
-            mix(-1.0, scratch, 1, 1.0, scratch, 0)
+                row = rows[position]
+                for k in range(0, n_negatives if position != centre else 0, NOISE_GROUP):
+                    left = n_negatives - k
+                    contrast(inputs, row, outputs, word, own_step, noise, cursor + k, left, step)
+            continue
+        keep = 0.0
         for position in range(low, high + 1):
-            if position == centre:
-                continue
-            row = rows[position]
-            if cbow:
-                mix(1.0, inputs, row, 1.0, scratch, 1)
-                continue
-            for k in range(0, n_negatives, NOISE_GROUP):
-                left = n_negatives - k
-                contrast(inputs, row, outputs, word, share * step, noise, cursor + k, left, step)
+            if position != centre:
+                mix(keep, mean, 0, 1 / (high - low), inputs, rows[position])
+                keep = 1.0
+        mix(0.0, mean, 1, 1.0, mean, 0)
+        for k in range(0, n_negatives, NOISE_GROUP):
+            contrast(mean, 0, outputs, word, own_step, noise, cursor + k, n_negatives - k, step)
+        mix(-1.0, mean, 1, 1.0, mean, 0)
+        for position in range(low, high + 1):
+            if position != centre:
+                mix(1.0, inputs, rows[position], 1.0, mean, 1)

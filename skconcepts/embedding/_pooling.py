@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
+from skconcepts._core.jit import kernel
 from skconcepts._core.ragged import Ragged
 from skconcepts.embedding._corpus import Corpus
 
@@ -14,8 +15,8 @@ Singles = NDArray[np.float32]
 
 WEIGHTINGS = ("mean", "tfidf", "sif")
 _SIF_SMOOTHING = 1e-3
-# Sums of this many float32 terms keep about five digits.
-_LONGEST_SUM = 2**12
+# An unsigned index spares the test for a negative one.
+_at = np.uintp
 
 
 class Lookup(NamedTuple):
@@ -27,23 +28,36 @@ class Lookup(NamedTuple):
 
     def pool(self, documents: Ragged, *, by_length: bool) -> Singles:
         """Sum weighted vectors, and divide by their weights, or by their number (``by_length``)."""
-        rows = np.append(self.rows, -1).take(documents.values)  # a break has no vector
-        known = (rows >= 0).nonzero()[0]
-        offsets = known.searchsorted(documents.offsets)
-        weights = self.weights.take(documents.values.take(known))
-        lengths = offsets[1:] - offsets[:-1]
-        table = self.table
-        if lengths.max() > _LONGEST_SUM:
-            used, rows[known] = np.unique(rows.take(known), return_inverse=True)
-            table = table[used].astype(np.float64)
-        shape = len(lengths), len(table)
-        matrix = sparse.csr_array((weights, rows.take(known), offsets), shape)
-        totals = lengths
-        if not by_length:
-            totals = np.bincount(np.arange(len(lengths)).repeat(lengths), weights, len(lengths))
-        sums = matrix @ table
-        sums /= np.where(lengths, totals, 1).astype(sums.dtype)[:, None]
-        return sums.astype(np.float32, copy=False)
+        codes, width = documents.values.astype(np.intp, copy=False), self.table.shape[1]
+        means = np.empty((documents.n_rows, width), np.float32)
+        _pool(*self, codes, documents.offsets, by_length, np.zeros(width), means)
+        return means
+
+
+@kernel
+def _pool(
+    table: Singles,
+    rows: NDArray[np.intp],
+    weights: Singles,
+    codes: NDArray[np.intp],
+    offsets: NDArray[np.intp],
+    by_length: bool,
+    sums: NDArray[np.float64],
+    means: Singles,
+) -> None:
+    """Sums are in float64, so that a long document loses no digits. A code of -1 is a break."""
+    for document in range(len(means)):
+        total = 0.0
+        for position in range(offsets[document], offsets[document + 1]):
+            code = codes[_at(position)]
+            if code >= 0 and rows[code] >= 0:
+                row, weight = _at(rows[code]), np.float64(weights[code])
+                total += 1.0 if by_length else weight
+                for k in range(len(sums)):
+                    sums[k] += weight * table[row, k]
+        scale = 1 / total if total else 0.0
+        for k in range(len(sums)):
+            means[document, k], sums[k] = sums[k] * scale, 0.0
 
 
 def weigh_words(weighting: str, corpus: Corpus, positions: NDArray[Any], n_words: int) -> Singles:

@@ -10,7 +10,7 @@ from skconcepts._core.columns import object_array
 from skconcepts._core.levels import Codes, Levels, as_levels
 from skconcepts._core.tokens import TokenRule
 from skconcepts._core.validation import check_number, check_option
-from skconcepts.embedding._base import Embedding
+from skconcepts.embedding._base import Embedding, known_rule
 from skconcepts.embedding._corpus import Corpus
 from skconcepts.embedding._formats import FORMATS, VectorReader, as_path
 
@@ -104,7 +104,7 @@ class PretrainedVectors(Embedding):
 
     def _rule(self) -> TokenRule:
         # The file may tell "Apple" from "apple", so case is ignored only where that fails.
-        return TokenRule(lowercase=False, punctuation=self.punctuation)
+        return known_rule(lowercase=False, punctuation=self.punctuation)
 
     def _learn(self, corpus: Corpus) -> None:
         options = self.format, self.max_words, self.encoding, self.decode_error, self.verbose

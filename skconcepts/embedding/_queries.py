@@ -1,23 +1,26 @@
 """What can be asked of word vectors: lookups, neighbours, analogies and scores."""
 
+import math
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import UndefinedMetricWarning
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
+from skconcepts._core.characters import fold_case
 from skconcepts._core.columns import as_numbers, object_array, split_columns
+from skconcepts._core.highest import keep_highest
 from skconcepts._core.levels import Codes, Levels, Vocabulary, as_levels
 from skconcepts._core.validation import check_length, check_number
 from skconcepts.embedding._formats import write_vectors
 from skconcepts.embedding._pooling import Singles
 
 _SCORES_AT_ONCE = 2**22
+_LEAST_SQUARE = np.finfo(np.float32).tiny
 
 
 class WordQueries(Estimator):
@@ -32,21 +35,28 @@ class WordQueries(Estimator):
 
         A word that has no vector raises ``KeyError``; ``has_vector`` tells beforehand.
         """
-        vectors = self._require(_as_words(words))
+        vectors = self._require(_as_words(words))[0]
         return vectors if _is_many(words) else vectors[0]
 
     def has_vector(self, words: Any) -> Any:
         """Tell whether one word, or each of a list, has a vector."""
-        found = self._query(_as_words(words))[1] >= 0
+        self._check_fitted()
+        levels = _as_words(words)
+        found = self._locate(levels, self._find(levels))[1] >= 0
         return found if _is_many(words) else bool(found[0])
 
     def similarity(self, first: Any, second: Any) -> Any:
         """Return the cosine of two words, or of each pair from two lists."""
-        left, right = (_unit(self._require(_as_words(words))) for words in (first, second))
-        if _is_many(first) and _is_many(second):
+        left, right, are_many = (
+            _as_list(first),
+            _as_list(second),
+            (_is_many(first), _is_many(second)),
+        )
+        if all(are_many):
             check_length("second", len(right), len(left))
-        cosines = (left * right).sum(axis=1)
-        return cosines if _is_many(first) or _is_many(second) else float(cosines[0])
+        units = _unit(self._require(_as_words(left + right))[0])
+        cosines = np.einsum("ij,ij->i", units[: len(left)], units[len(left) :])
+        return cosines if any(are_many) else float(cosines[0])
 
     def most_similar(
         self, positive: Any, negative: Any = None, *, n_words: int = 10
@@ -60,16 +70,18 @@ class WordQueries(Estimator):
         n_words : int, default=10
             How many to return.
         """
-        added, taken = _as_words(positive), _as_words([] if negative is None else negative)
-        if not len(words := np.concatenate([added, taken])):
+        added, taken = _as_list(positive), [] if negative is None else _as_list(negative)
+        if not added and not taken:
             raise ValueError("most_similar needs at least one word; positive is empty.")
-        units = _unit(self._require(words))
-        direction = units[: len(added)].sum(axis=0) - units[len(added) :].sum(axis=0)
-        return self._nearest(direction, n_words, self._find(words))
+        vectors, positions = self._require(_as_words(added + taken))
+        units = _unit(vectors)
+        if taken:
+            units[len(added) :] *= -1
+        return self._nearest(np.add.reduce(units), n_words, positions)
 
     def nearest_words(self, vector: Any, *, n_words: int = 10) -> list[tuple[Any, float]]:
         """Return the words nearest to any vector, such as a document's, as ``(word, cosine)``."""
-        check_is_fitted(self, "vectors_")
+        self._check_fitted()
         vector = as_numbers(vector, "vector").astype(np.float32)
         if vector.shape not in (shape := self.vectors_.shape[1:], (1, *shape)):
             raise ValueError(f"vector must have the shape {shape}; got {vector.shape}.")
@@ -84,7 +96,7 @@ class WordQueries(Estimator):
 
         Questions with a word outside the vocabulary are left out.
         """
-        check_is_fitted(self, "vectors_")
+        self._check_fitted()
         asked = np.column_stack(
             [self._find(words) for words in _columns(questions, "questions", 4)]
         )
@@ -126,14 +138,18 @@ class WordQueries(Estimator):
         format : {"auto", "word2vec", "word2vec_binary", "glove"}, default="auto"
             "auto" is word2vec's binary format for a .bin file, and else its text format.
         """
-        check_is_fitted(self, "vectors_")
+        self._check_fitted()
         write_vectors(path, self.vocabulary_, self.vectors_, format)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "vectors_")
 
     def _find(self, levels: Levels) -> Codes:
         """Return each word's position in the vocabulary, or -1."""
         known = self._derive("vocabulary", lambda: Vocabulary(self.vocabulary_, "The vocabulary"))
         positions = known.encode(levels)
-        if self.lowercase and len(rest := (positions < 0).nonzero()[0]):
+        if self.lowercase and _lacks_any(positions):
+            rest = (positions < 0).nonzero()[0]
             folded = self._derive("folded", self._index_folded).get
             positions[rest] = list(map(folded, map(_fold, levels[rest].tolist()), repeat(-1)))
         return positions
@@ -147,48 +163,52 @@ class WordQueries(Estimator):
         """Return a table of vectors, and each word's row in it or -1."""
         return self.vectors_, positions
 
-    def _query(self, words: Levels) -> tuple[Singles, Codes]:
-        check_is_fitted(self, "vectors_")
-        return self._locate(words, self._find(words))
-
-    def _require(self, words: Levels) -> Singles:
-        table, rows = self._query(words)
-        if len(unknown := words[rows < 0]):
+    def _require(self, words: Levels) -> tuple[Singles, Codes]:
+        """Return the words' vectors, and their positions in the vocabulary or -1."""
+        self._check_fitted()
+        table, rows = self._locate(words, positions := self._find(words))
+        if _lacks_any(rows):
+            unknown = words[rows < 0]
             raise KeyError(
                 f"No vector for {', '.join(map(repr, unknown[:5]))}{'...' * (len(unknown) > 5)}: "
                 f"the vocabulary holds {len(self.vocabulary_):,} words. Test with has_vector."
             )
-        return table[rows]
+        return table.take(rows, axis=0), positions
 
     def _inverse_norms(self) -> Singles:
         return self._derive("inverse norms", lambda: _inverse_norms(self.vectors_))
 
     def _nearest(self, vector: Singles, n_words: int, excluded: Codes) -> list[tuple[Any, float]]:
         check_number("n_words", n_words, at_least=1, integer=True)
-        if not vector.any():
+        if not (length := math.hypot(*vector.tolist())):
             raise ValueError("The vector to match is zero, so no word is nearer than another.")
-        scores = self.vectors_ @ _unit(vector[None])[0]
+        scores = self.vectors_ @ (vector / length)
         scores *= self._inverse_norms()
-        scores[excluded[excluded >= 0]] = -np.inf
-        # The best of a sample bounds the best of all, and spares a partition of every score.
-        sample = scores[:: max(1, len(scores) // (64 * n_words))]
-        floor = np.partition(sample, place := max(0, len(sample) - n_words))[place]
-        best = (scores >= max(floor, -2)).nonzero()[0]
-        best = best[np.argsort(-scores[best], kind="stable")[:n_words]]
-        return list(zip(self.vocabulary_[best].tolist(), scores[best].tolist(), strict=True))
+        barred = excluded.astype(np.int32), np.zeros(1, np.intp), np.array([len(excluded)])
+        best, cosines = keep_highest(scores[None], *barred, n_words)
+        pairs = zip(best[0].tolist(), cosines[0].tolist(), strict=True)
+        return [(self.vocabulary_[word], cosine) for word, cosine in pairs if word >= 0]
+
+
+def _lacks_any(positions: Codes) -> bool:
+    # On a few words, ``min`` takes several times as long as ``argmin``.
+    return len(positions) > 0 and positions[positions.argmin()] < 0
 
 
 def _fold(word: Any) -> Any:
-    """Fold case as the tokeniser does."""
-    return word.replace("İ", "i").casefold() if isinstance(word, str) else word
+    return fold_case(word) if isinstance(word, str) else word
 
 
 def _is_many(words: Any) -> bool:
-    return isinstance(words, Iterable) and not isinstance(words, str | bytes)
+    return hasattr(words, "__iter__") and not isinstance(words, (str, bytes))
+
+
+def _as_list(words: Any) -> list[Any]:
+    return list(words) if _is_many(words) else [words]
 
 
 def _as_words(words: Any) -> Levels:
-    return as_levels(object_array(list(words) if _is_many(words) else [words]), "A word")
+    return as_levels(object_array(_as_list(words)), "A word")
 
 
 def _columns(table: Any, name: str, width: int) -> list[Levels]:
@@ -199,9 +219,8 @@ def _columns(table: Any, name: str, width: int) -> list[Levels]:
 
 
 def _inverse_norms(vectors: Singles) -> NDArray[np.float32]:
-    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    norms[norms == 0] = 1
-    return np.reciprocal(norms)
+    """A vector of zeros gets a finite number, and so cosines of 0."""
+    return np.reciprocal(np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + _LEAST_SQUARE))
 
 
 def _unit(vectors: Singles) -> Singles:

@@ -16,13 +16,14 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
+from skconcepts._core.aligned import LINE_BYTES, aligned_zeros
 from skconcepts._core.lanes import intrinsic
 
 Rows = NDArray[np.float32]
 
 # How many noise words one call of ``contrast`` handles.
 NOISE_GROUP = 5
-_LINE = 16  # floats in a cache line
+_LINE = LINE_BYTES // 4  # floats in a cache line
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _ROWS = types.Array(types.float32, 2, "C")
 _CODES = types.Array(types.int32, 1, "C")
@@ -33,10 +34,7 @@ _TANH_ABOVE, _TANH_BELOW, _TANH_LIMIT = (1, 378, 17325, 135135), (28, 3150, 6237
 
 def make_rows(n_rows: int, n_columns: int) -> Rows:
     """Return zeros, with each row filled out to whole cache lines and starting on one."""
-    width = -(-n_columns // _LINE) * _LINE
-    buffer = np.full(n_rows * width + _LINE, 0, np.float32)  # gets huge pages, in any NumPy
-    skip = -(buffer.ctypes.data // 4) % _LINE
-    return buffer[skip : skip + n_rows * width].reshape(n_rows, width)
+    return aligned_zeros((n_rows, -(-n_columns // _LINE) * _LINE), np.float32)
 
 
 def random_rows(n_rows: int, n_columns: int, rng: np.random.Generator) -> Rows:

@@ -116,7 +116,7 @@ class Word2Vec(PredictiveEmbedding):
     min_count_, n_epochs_ : int
         The values that were used.
     n_features_in_, feature_names_in_
-        The number and names of the columns, if X was a table of tokens.
+        The number and names of the columns, if X was a table.
 
     References
     ----------

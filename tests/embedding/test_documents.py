@@ -51,6 +51,8 @@ TEXT_FORMS = {
     "token arrays": lambda: [np.array(row) for row in TOKENS],
     "polars lists": lambda: pl.Series(TOKENS, dtype=pl.List(pl.String)),
     "token stream": lambda: Stream(TOKENS),
+    "padded table": lambda: pd.DataFrame([(row + [None] * 9)[:9] for row in TOKENS]),
+    "padded lists": lambda: [[None, *row, np.nan] for row in TOKENS],
     "sentences": lambda: [[row] for row in TOKENS],
 }
 
@@ -139,6 +141,22 @@ def test_lowercase_and_punctuation_shape_the_words():
 def test_other_input_is_refused_with_the_way_out(X, message):
     with pytest.raises((ValueError, TypeError), match=message):
         Word2Vec().fit(X)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+def test_the_name_of_a_single_column_is_checked(make):
+    model = clone(MODEL).fit(make({"title": TEXTS}))
+    np.testing.assert_array_equal(model.transform(make({"title": TEXTS})), model.transform(TEXTS))
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.transform(make({"body": TEXTS}))
+
+
+def test_a_list_of_phrases_is_tokens_whatever_rows_stand_beside_it():
+    rows = [["olive oil", "sea salt"], ["sea salt", "egg", "olive oil"]]
+    model = clone(MODEL).fit(rows)
+    assert model.vocabulary_.tolist() == ["olive oil", "sea salt", "egg"]
+    with pytest.raises(ValueError, match="mixes sentences"):
+        model.transform([*rows, *SentenceSplitter().transform(["An egg. Salt it."])])
 
 
 def test_a_column_transformer_names_the_components():

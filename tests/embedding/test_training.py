@@ -81,7 +81,8 @@ def test_the_kernel_takes_the_textbook_steps(subwords, cbow, n_components, n_neg
     expected, expected_outputs = vectors.astype(float), outputs.astype(float)
     plain_descent(words, expected, parts, reaches, cbow, expected_outputs, noise, n_negatives, 0.05)
 
-    rest = reaches, cbow, outputs, make_rows(2, n_components), noise, 0, n_negatives, 0.05, 0.0
+    mean = make_rows(2, n_components) if cbow else None
+    rest = reaches, outputs, mean, noise, 0, n_negatives, 0.05, 0.0
     ragged = Ragged.from_lengths(parts.ravel(), np.full(n_words, 3)) if subwords else None
     _negative_sampling._descend(words, vectors, ragged, np.ones(parts.size, np.float32), 3, rest)
     np.testing.assert_allclose(vectors, expected, atol=1e-4)
