@@ -5,14 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.utils import Tags, check_array
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils import Tags
+from sklearn.utils.validation import column_or_1d
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import Floats, as_numbers, split_columns
-from skconcepts._core.tables import check_columns, column_label, input_names
+from skconcepts._core.columns import Floats
+from skconcepts._core.features import read_features
+from skconcepts._core.tables import input_names
 from skconcepts._core.targets import as_target
 from skconcepts._core.validation import (
     check_dense_size,
@@ -41,12 +40,15 @@ class LinearPosterior(Estimator):
     @property
     def posterior_(self) -> Posterior:
         """All the draws by name, with their intervals and diagnostics."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self._derive("posterior", self._gather)
 
     def summary(self, confidence_level: float = 0.95) -> pd.DataFrame:
         """Tabulate each parameter's mean, deviation, credible interval and diagnostics."""
         return self.posterior_.summary(confidence_level)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_draws_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -98,27 +100,9 @@ class LinearPosterior(Estimator):
 
     def _read(self, X: Any, *, reset: bool = False) -> Any:
         if not reset:
-            check_is_fitted(self)
-        if sparse.issparse(X):
-            check_columns(self, X, reset=reset)
-            return check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
-        table = X.to_numpy() if isinstance(X, pd.DataFrame) else X
-        if type(table) is np.ndarray and table.ndim == 2 and table.size and table.dtype == float:
-            if reset or table is not X or not self._is_as_fitted(X):
-                check_columns(self, X, reset=reset)
-            return as_numbers(table, "X")
-        columns = split_columns(X)
-        check_columns(self, X, reset=reset)
-        return np.array([self._as_floats(column, at) for at, column in enumerate(columns)]).T
-
-    def _is_as_fitted(self, X: NDArray[Any]) -> bool:
-        return X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_")
-
-    def _as_floats(self, column: Any, position: int) -> Floats:
-        name = column_label(self, position)
-        if column.dtype == object and not any(isinstance(cell, str) for cell in column):
-            column = np.where(pd.isna(column), np.nan, column).astype(np.float64)
-        return as_numbers(column, name).astype(np.float64, copy=False)
+            self._check_fitted()
+        way_out = "Encode categories first, as with OneHotEncoder or ContrastEncoder."
+        return read_features(self, X, np.float64, way_out, reset=reset)
 
     def _summarise(self, X: Any, summary: Callable[[Floats], Floats]) -> Floats:
         """Summarise the linear predictors, of the shape (rows, outputs, draws), block by block."""
@@ -134,6 +118,5 @@ class LinearPosterior(Estimator):
     def _by_output(self) -> tuple[Floats, Floats]:
         n_draws, width = np.prod(self.coef_draws_.shape[:2]), self.coef_draws_.shape[-1]
         coefficients = self.coef_draws_.reshape(n_draws, -1, width).T.reshape(width, -1)
-        return np.ascontiguousarray(coefficients), self.intercept_draws_.reshape(
-            n_draws, -1
-        ).T.copy()
+        intercepts = self.intercept_draws_.reshape(n_draws, -1).T
+        return np.ascontiguousarray(coefficients), np.ascontiguousarray(intercepts)

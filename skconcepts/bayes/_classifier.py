@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin
 
+from skconcepts._core.classifier import Classifier
 from skconcepts._core.columns import Floats
 from skconcepts._core.progress import check_verbose
 from skconcepts._core.targets import encode_classes
@@ -24,7 +24,7 @@ _LEEWAY = 0.5
 _LEVEL_SCALE = 2.5
 
 
-class MCMCClassifier(ClassifierMixin, LinearPosterior):
+class MCMCClassifier(Classifier, LinearPosterior):
     """Bayesian logistic regression, with a normal prior on each coefficient and on the intercept.
 
     With two classes, ``intercept + X @ coef`` is the log-odds of the second. With more, each class

@@ -12,6 +12,8 @@ from skconcepts._core.validation import check_dense_size, check_flag, check_numb
 from skconcepts.bayes._posterior import Posterior, check_chains, read_names, warn_unless_mixed
 
 _WINDOW = 25
+# The proposals are fitted to at most this many draws of a chain, however long the warm-up.
+_MOST_FITTED = 2000
 _SCALING_ROUNDS = 60
 # Jumps come from Student's t with these degrees of freedom, whose tails cover the posterior's.
 _FREEDOM = 8
@@ -107,10 +109,10 @@ def sample_posterior(
 
     evaluate = _checked(log_density, vectorized)
     chains = _Chains(evaluate, start * np.ones((n_chains, 1)), make_rng(random_state))
-    warmup = np.empty((0, n_chains, size))
-    for _ in track(range(-(-n_warmup // _WINDOW)), verbose, "Warming up"):
-        warmup = np.concatenate([warmup, chains.run(_WINDOW, tune=True)])
-        chains.reshape(warmup[len(warmup) // 2 :])
+    warmup = np.empty((-(-n_warmup // _WINDOW) * _WINDOW, n_chains, size))
+    for done in track(range(_WINDOW, len(warmup) + 1, _WINDOW), verbose, "Warming up"):
+        warmup[done - _WINDOW : done] = chains.run(_WINDOW, tune=True)
+        chains.reshape(warmup[done // 2 : done : 1 + done // (2 * _MOST_FITTED)])
     draws = [
         np.concatenate([chains.run(min(_WINDOW, n_draws - done)) for _ in range(thin)])[::thin]
         for done in track(range(0, n_draws, _WINDOW), verbose, "Sampling")

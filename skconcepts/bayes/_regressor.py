@@ -9,12 +9,13 @@ from sklearn.base import RegressorMixin
 from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.validation import check_dense_size, check_number, check_option, make_rng
 from skconcepts.bayes._base import LinearPosterior
-from skconcepts.bayes._design import Design
+from skconcepts.bayes._design import Design, row_blocks
 from skconcepts.bayes._linear import LinearModel
 from skconcepts.bayes._posterior import Posterior, central_interval, warn_unless_mixed
 
 # An exact fit drives the noise to 0. It stops at this share of the target's spread.
 _LEAST_NOISE = 1e-10
+_MOST_FACTORISED = 1000
 
 
 class MCMCRegressor(RegressorMixin, LinearPosterior):
@@ -144,11 +145,16 @@ class MCMCRegressor(RegressorMixin, LinearPosterior):
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Return each row's posterior mean and, if asked, the deviation of a new y about it."""
-        means = self._read(X) @ self.coef_ + self.intercept_
+        X = self._read(X)
+        means = X @ self.coef_ + self.intercept_
         if not return_std:
             return means
-        variances = self._summarise(X, lambda lines: lines[:, 0].var(axis=1))
-        return means, np.sqrt(variances + (self.noise_draws_**2).mean())
+        root, noise_variance = self._derive("spread", self._spread)
+        variances = np.empty(len(means))
+        for rows in row_blocks(len(means), root.shape[1], at_least=64):
+            deviations = X[rows] @ root[1:] + root[0]
+            variances[rows] = np.einsum("ij,ij->i", deviations, deviations)
+        return means, np.sqrt(variances + noise_variance)
 
     def predict_interval(
         self, X: Any, *, confidence_level: float = 0.95, kind: str = "predictive"
@@ -174,6 +180,14 @@ class MCMCRegressor(RegressorMixin, LinearPosterior):
         picks = tuple(rng.integers(size, size=n_samples) for size in self.noise_draws_.shape)
         lines = X @ self.coef_draws_[picks].T + self.intercept_draws_[picks]
         return rng.normal(lines, self.noise_draws_[picks])
+
+    def _spread(self) -> tuple[Floats, float]:
+        """Return a root of the covariance of (intercept, coefficients), and the noise variance."""
+        draws = np.dstack([self.intercept_draws_, self.coef_draws_])
+        draws = (draws - draws.mean(axis=(0, 1))).reshape(self.noise_draws_.size, -1)
+        # With many columns, the draws themselves serve as well as a slow factorisation of them.
+        root: Any = np.linalg.qr(draws, mode="r") if draws.shape[1] <= _MOST_FACTORISED else draws
+        return root.T / np.sqrt(len(draws)), float((self.noise_draws_**2).mean())
 
     def _even_noise(self) -> Floats:
         """Return an error for each draw, spread more evenly than random ones would be."""

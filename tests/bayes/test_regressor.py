@@ -172,7 +172,7 @@ def test_bad_priors_are_explained(parameters, message):
 
 
 def test_bad_tables_are_explained():
-    with pytest.raises(ValueError, match="Column 'city' must hold real numbers"):
+    with pytest.raises(ValueError, match="Column 'city' must hold numbers"):
         fit(pd.DataFrame({"size": [1, 2], "city": ["a", "b"]}), [1, 2])
     with pytest.raises(ValueError, match="limit of 5,000"):
         fit(sparse.eye(2, 6000), [1, 2])
@@ -181,6 +181,22 @@ def test_bad_tables_are_explained():
 def test_a_column_of_text_is_named_even_if_its_first_cell_is_missing():
     with pytest.raises(ValueError, match="Column 'job' must hold"):
         fit(pd.DataFrame({"age": [1, 2, 3], "job": [None, "cook", "smith"]}), [1, 2, 3])
+
+
+def test_a_masked_cell_is_missing():
+    X, y = simulate()
+    with pytest.raises(ValueError, match="NaN or infinity, first in row 3"):
+        fit(np.ma.masked_equal(X, X[3, 1]), y)
+
+
+@pytest.mark.parametrize("most_factorised", [1, 1000])
+def test_the_deviation_is_that_of_the_draws_and_the_noise(monkeypatch, most_factorised):
+    monkeypatch.setattr("skconcepts.bayes._regressor._MOST_FACTORISED", most_factorised)
+    X, y = simulate()
+    model = fit(X := X + 1e6, y)
+    lines = model.coef_draws_ @ X.T + model.intercept_draws_[..., None]
+    expected = np.sqrt(lines.var(axis=(0, 1)) + (model.noise_draws_**2).mean())
+    np.testing.assert_allclose(model.predict(X, return_std=True)[1], expected)
 
 
 def test_priors_that_position_would_give_to_the_wrong_columns_are_refused():
