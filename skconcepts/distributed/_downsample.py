@@ -12,38 +12,50 @@ from skconcepts._core.counting import unite_classes
 from skconcepts._core.quotas import class_quotas
 from skconcepts._core.targets import as_target, encode_classes, find_classes
 from skconcepts._core.validation import check_weights, make_rng
-from skconcepts.distributed._partitions import (
-    Rows,
-    blank_of,
-    draw_uniform,
-    map_rows,
-    read_rows,
-    reduce_rows,
-    with_positions,
-)
+from skconcepts.distributed._partitions import Rows, blank_of, map_rows, read_rows, reduce_rows
+
+# Lots are drawn among this many rows of a class at a time.
+_BLOCK = 4096
 
 
 class _Classes(NamedTuple):
     labels: NDArray[Any]
     sizes: NDArray[Any]
-    least_draws: NDArray[np.float64]
 
 
-class _Rule(NamedTuple):
-    """A row is kept if its draw is at most its class's limit."""
+class _Lottery(NamedTuple):
+    """Draws ``quotas`` of each class's rows, which are known by their rank within the class.
 
+    A shuffled frame orders its rows anew at each computation, but always has the same ranks.
+    """
+
+    classes: _Classes
+    quotas: NDArray[np.intp]
     seed: int
-    labels: NDArray[Any]
-    limits: NDArray[np.float64]
+
+    def draw(self, code: int, first: int, count: int) -> NDArray[np.bool_]:
+        """Tell which of ``count`` ranks, from ``first`` on, are kept."""
+        size, quota = int(self.classes.sizes[code]), int(self.quotas[code])
+        if quota == size:
+            return np.ones(count, bool)
+        # The shares of blocks are rounded at a random point, so each row has the same chance.
+        shift, blocks = int(np.random.default_rng([self.seed, code]).integers(size)), []
+        for start in range(first - first % _BLOCK, first + count, _BLOCK):
+            stop = min(start + _BLOCK, size)
+            share = (stop * quota + shift) // size - (start * quota + shift) // size
+            rng = np.random.default_rng([self.seed, code, 1 + start])
+            blocks.append(np.zeros(stop - start, bool))
+            blocks[-1][rng.choice(stop - start, share, replace=False, shuffle=False)] = True
+        return np.concatenate(blocks)[first % _BLOCK :][:count]
 
 
 def downsample(
     X: Any, y: Any, *, factor: Any, sample_weight: Any = None, random_state: Any = None
 ) -> tuple[Any, Any, Any]:
-    """Keep about one in ``factor`` majority rows of Dask collections, upweighted for the rest.
+    """Keep one in ``factor`` majority rows of Dask collections, upweighted for the rest.
 
-    The classes are counted over all partitions, and a row's lot is drawn from its position in the
-    whole, so the result is the same however X is partitioned.
+    The classes are counted over all partitions, and a row's lot is drawn from its position among
+    all rows of its class, so the result is the same however X is partitioned.
 
     Parameters
     ----------
@@ -72,17 +84,14 @@ def downsample(
     read_rows(X, y, sample_weight)
     if y is None:
         raise ValueError("downsample requires y to be passed, but the target y is None.")
-    rows = with_positions(Rows(y, y, sample_weight))
-    seed = int(make_rng(random_state).integers(2**63))
-    whole = reduce_rows(partial(_count, seed, None), _add_classes, rows)
+    rows, seed = Rows(y, y, sample_weight), int(make_rng(random_state).integers(2**63))
+    whole = reduce_rows(_count, _add_classes, rows)
     if not whole.sizes.any():
         raise ValueError("Every sample_weight is zero. Give at least one row a positive weight.")
-    rates = class_quotas(whole.labels, whole.sizes, factor) / np.maximum(whole.sizes, 1)
-    # However the lots fall, a class keeps a row.
-    rule = _Rule(seed, whole.labels, np.maximum(rates, whole.least_draws))
-    kept = reduce_rows(partial(_count, seed, rule), _add_classes, rows)
-    factors = whole.sizes / np.maximum(kept.sizes, 1)
-    weights = map_rows(partial(_weigh, rule, factors), rows, ("sample_weight", "float64"))
+    lottery = _Lottery(whole, class_quotas(whole.labels, whole.sizes, factor), seed)
+    codes = map_rows(partial(_encode, whole.labels), rows, {"code": "int64"})
+    ranked = Rows(codes, None, sample_weight, positions=codes.groupby("code").cumcount())
+    weights = map_rows(partial(_weigh, lottery), ranked, ("sample_weight", "float64"))
     return tuple(_keep(data, weights) for data in (X, y, weights))
 
 
@@ -94,40 +103,42 @@ def _weighted_rows(rows: Rows) -> Any:
     return rows.X[rows.sample_weight.to_numpy() > 0]
 
 
-def _lots(rows: Rows, seed: int, rule: _Rule | None) -> tuple[Any, Any, Any, Any]:
-    """Return the classes, and each row's class, draw and weight: 0 if it is not kept."""
+def _read_weights(rows: Rows) -> NDArray[np.float64]:
+    if rows.sample_weight is None:
+        return np.ones(len(rows.X))
+    weights = as_numbers(rows.sample_weight, "sample_weight")
+    if weights.any():  # a partition, unlike the whole, may have no weight
+        check_weights(weights, len(weights))
+    return weights.astype(np.float64)
+
+
+def _count(rows: Rows) -> _Classes:
     labels, codes = encode_classes(as_target(rows.y))
-    draws, weights = draw_uniform(rows.positions.to_numpy(np.uint64), seed), np.ones(len(codes))
-    if rows.sample_weight is not None:
-        given = as_numbers(rows.sample_weight, "sample_weight")
-        if given.any():  # a partition, unlike the whole, may have no weight
-            check_weights(given, len(codes))
-        weights *= given
-    if rule is not None:
-        labels, codes = rule.labels, find_classes(rule.labels, labels.tolist()).take(codes)
-        weights *= draws <= rule.limits.take(codes)
-    return labels, codes, draws, weights
-
-
-def _count(seed: int, rule: _Rule | None, rows: Rows) -> _Classes:
-    labels, codes, draws, weights = _lots(rows, seed, rule)
-    codes, draws, least = codes[weights > 0], draws[weights > 0], np.ones(len(labels))
-    np.minimum.at(least, codes, draws)
-    return _Classes(labels, np.bincount(codes, minlength=len(labels)), least)
+    return _Classes(labels, np.bincount(codes[_read_weights(rows) > 0], minlength=len(labels)))
 
 
 def _add_classes(parts: list[_Classes]) -> _Classes:
     labels, places = unite_classes([part.labels for part in parts])
-    sizes, least = np.zeros(len(labels), np.intp), np.ones(len(labels))
+    sizes = np.zeros(len(labels), np.intp)
     for part, codes in zip(parts, places, strict=True):
         sizes[codes] += part.sizes
-        np.minimum.at(least, codes, part.least_draws)
-    return _Classes(labels, sizes, least)
+    return _Classes(labels, sizes)
 
 
-def _weigh(rule: _Rule, factors: NDArray[np.float64], rows: Rows) -> Any:
-    weights = np.empty(0)
+def _encode(all_labels: NDArray[Any], rows: Rows) -> Any:
+    """Return each row's class, or -1 if it has no weight."""
+    codes = np.empty(0, np.intp)
     if len(rows.y):
-        _, codes, _, weights = _lots(rows, rule.seed, rule)
-        weights *= factors.take(codes)
-    return pd.Series(weights, rows.y.index, name="sample_weight")
+        labels, codes = encode_classes(as_target(rows.y))
+        codes = find_classes(all_labels, labels.tolist()).take(codes)
+        codes[_read_weights(rows) == 0] = -1
+    return pd.DataFrame({"code": codes}, rows.y.index)
+
+
+def _weigh(lottery: _Lottery, rows: Rows) -> Any:
+    weights, ranks = _read_weights(rows), rows.positions.to_numpy()
+    for code, members in rows.X.groupby("code").indices.items():
+        if code >= 0:
+            kept = lottery.draw(int(code), int(ranks[members[0]]), len(members))
+            weights[members] *= kept * (lottery.classes.sizes[code] / lottery.quotas[code])
+    return pd.Series(weights, rows.X.index, name="sample_weight")
