@@ -232,7 +232,7 @@ def kinds_of(levels: Levels) -> list[str]:
 def check_kinds(known: list[str], levels: Levels, name: str) -> None:
     """Refuse a kind of value that fit never saw: "1" after 1 is a parsing slip, not a new level."""
     if known and (new := [kind for kind in kinds_of(levels) if kind not in known]):
-        example = next(v for v in levels if v is not None and _kind(type(v)) == new[0])
+        example = next(v for v in levels if kinds_of(object_array([v])) == new[:1])
         raise ValueError(
             f"{name} held {' and '.join(known)} at fit and now holds {new[0]}, such as "
             f"{example!r}. Convert it to the type it had at fit."

@@ -45,7 +45,7 @@ def _width(X: Any) -> int:
     """Count the columns of an array, a frame or a list of lists; 0 for anything else."""
     if isinstance(X, list):
         return len(X[0]) if X and isinstance(X[0], list) else 0
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     return shape[1] if len(shape) == 2 else 0
 
 

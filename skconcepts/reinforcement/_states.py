@@ -157,7 +157,7 @@ class StateFinder:
         for j, vocabulary in self.vocabularies.items():
             columns[j] = vocabulary.encode(columns[j])
         if len(columns) == 1 and self.vocabularies:
-            return self._state_of_level.take(columns[0])
+            return self._state_of_level[columns[0]]
         codes = np.stack(columns, axis=1)
         # Rows are matched by a 64-bit hash of their codes.
         states = self.index.get_indexer(codes @ self.multipliers)
