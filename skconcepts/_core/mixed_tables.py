@@ -15,6 +15,7 @@ dtypes and container of the original. In the matrix, NaN is a missing value of a
 """
 
 import datetime as dt
+import re
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -66,9 +67,10 @@ def encode_table(estimator: Any, X: Any, categorical_features: Any = None) -> tu
         name = column_label(estimator, position)
         numbers = None if position in declared else read_measurements(column, name)
         cell = _first_cell(column)
+        zone = _zone_name(getattr(cell, "tzinfo", None))
         if numbers is None:
             spec = _encode_levels(column, name, out)
-        elif (zone := _zone_name(cell)) and (local := _on_clock(numbers.values, zone)) is not None:
+        elif zone and (local := _on_clock(numbers.values, zone)) is not None:
             spec = _encode_numbers(local, numbers.present, out) | {"zone": zone}
         else:
             spec = _encode_numbers(*numbers, out)
@@ -165,8 +167,9 @@ def _encode_numbers(values: NDArray[Any], present: NDArray[np.bool_], out: Float
     return spec | {"low": 0, "high": int(steps.max()), "origin": int(origin[0]), "step": int(step)}
 
 
-def _zone_name(cell: Any) -> str | None:
-    zone = getattr(cell, "tzinfo", None)
+def _zone_name(zone: Any) -> str | None:
+    if in_dateutil := re.fullmatch(r"tzfile\('(?:.*zoneinfo/)?([^/].*)'\)", repr(zone)):
+        return in_dateutil[1]
     return getattr(zone, "key", None) or getattr(zone, "zone", None)  # zoneinfo's, or pytz's
 
 
@@ -296,9 +299,9 @@ def _describe(dtype: Any) -> Spec:
 
         schema = pa.schema({"column": dtype.pyarrow_dtype})
         return {"name": "arrow", "schema": schema.serialize().to_pybytes()}
-    if isinstance(dtype, pd.DatetimeTZDtype) and "(" in str(dtype.tz):  # a zone with no name
-        offset = dtype.tz.utcoffset(None) or dt.timedelta()
-        return {"name": f"datetime64[{dtype.unit}, {dt.timezone(offset)}]"}
+    if isinstance(dtype, pd.DatetimeTZDtype) and "(" in str(dtype.tz):  # pandas cannot read it back
+        zone = _zone_name(dtype.tz) or dt.timezone(dtype.tz.utcoffset(None) or dt.timedelta())
+        return {"name": f"datetime64[{dtype.unit}, {zone}]"}
     return {"name": str(dtype)}
 
 

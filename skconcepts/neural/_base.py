@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import column_or_1d
 
 from skconcepts._core.base import Estimator
+from skconcepts._core.classifier import Classifier
 from skconcepts._core.columns import Floats
 from skconcepts._core.extras import import_extra
 from skconcepts._core.levels import Codes
@@ -248,7 +248,7 @@ class NeuralModel(Estimator):
         return result
 
 
-class NetworkClassifier(ClassifierMixin, NeuralModel):
+class NetworkClassifier(Classifier, NeuralModel):
     """A network whose ``forward`` gives a logit for each of ``classes_``."""
 
     __metadata_request__score: ClassVar = {"sample_weight": True}

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import Column, Floats
 from skconcepts._core.groups import read_groups
-from skconcepts._core.levels import Vocabulary, factorize
+from skconcepts._core.levels import Vocabulary, factorize, sort_levels
 from skconcepts._core.mixed_tables import read_measurements
 from skconcepts._core.tables import column_label, input_names, read_table
 from skconcepts._core.targets import as_target, holds_classes
@@ -22,7 +22,6 @@ from skconcepts._core.validation import (
     check_weights,
 )
 from skconcepts.neural._base import NeuralModel, check_sizes, read_labels
-from skconcepts.neural._categories import find_categories
 from skconcepts.neural._features import learn_scales, rescale
 from skconcepts.neural._rows import Rows, Sample, choose_rows
 from skconcepts.neural._tasks import encode_number_tasks, read_tasks, standardise_targets
@@ -42,9 +41,8 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
     ``transform`` gives the mean of the networks' vectors, and zeros for an unseen level. A missing
     value is a level.
 
-    A measurement helps the networks, and passes through as it is. That is a column with fractions,
-    or with over 30 different whole numbers that act as amounts and not as codes: an age or a price,
-    but not a shop's number. The manual gives the rule. A categorical dtype is always a category.
+    A column that holds fractions is a measurement: it helps the networks, and passes through as it
+    is. Every other column, whole numbers included, is categorical.
 
     :class:`NeuralClassifier` describes the parameters from ``dropout`` on. Training stops when the
     loss on the held-out folds does.
@@ -167,9 +165,8 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
         n_rows = len(columns[0])
         weights = check_weights(sample_weight, n_rows)
         targets, width = self._read_target(y, n_rows, weights)
-        counted = choose_rows([targets], weights, repeat=repeat).rows
-        named = [(c.take(counted), column_label(self, at)) for at, c in enumerate(columns)]
-        self.categories_ = find_categories(named, targets[counted, 0])
+        counted = np.arange(n_rows) if weights is None else weights.nonzero()[0]
+        self.categories_ = [self._levels(at, c.take(counted)) for at, c in enumerate(columns)]
         read = [self._read_column(at, column) for at, column in enumerate(columns)]
         codes = _side_by_side([part for part in read if part.dtype.kind == "i"], n_rows, np.int64)
         numbers = _side_by_side([part for part in read if part.dtype.kind == "f"], n_rows, float)
@@ -210,6 +207,14 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
             classes, codes = read_labels(target, n_rows, weights)
             return codes[:, None], len(classes)
         return encode_number_tasks(read_tasks(target, n_rows, weights), n_rows), 1
+
+    def _levels(self, position: int, column: Column) -> NDArray[Any] | None:
+        name = column_label(self, position)
+        levels = factorize(column, name)[1]
+        has_fractions = float in map(type, levels.tolist())  # a whole number's level is an int
+        if has_fractions and read_measurements(column, name) is not None:
+            return None
+        return sort_levels(levels)
 
     def _read_column(self, position: int, column: Column) -> NDArray[Any]:
         """Return a measurement's numbers, or else codes from 1, with 0 for an unseen level."""

@@ -3,13 +3,11 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from skconcepts._core import features
 from skconcepts._core.columns import Floats
-from skconcepts._core.features import as_features
-from skconcepts._core.tables import check_columns
 from skconcepts.neural._rows import Rows, gather
 
 _ROWS_FOR_QUANTILES = 4_000
@@ -20,19 +18,8 @@ _KNEE = 4.0
 
 def read_features(estimator: Any, X: Any, *, reset: bool) -> Any:
     """Return finite floats, as an array or a CSR matrix, and record or check the columns."""
-    # The usual cases are settled here, in a tenth of the time of scikit-learn's check.
-    cells = X.to_numpy() if isinstance(X, pd.DataFrame) else X
-    is_ready = type(cells) is np.ndarray and cells.ndim == 2 and cells.dtype.char in "fd"
-    if is_ready and cells.size and np.isfinite(cells).all():
-        check_columns(estimator, X, reset=reset)
-        return cells
-    if has_names := hasattr(X, "columns"):  # a wrong column explains more than its values do
-        check_columns(estimator, X, reset=reset)
     way_out = "Encode categories first, as with OneHotEncoder or EntityEmbeddingEncoder."
-    features = as_features(X, [np.float64, np.float32], way_out)
-    if not has_names:
-        check_columns(estimator, features, reset=reset)
-    return features
+    return features.read_features(estimator, X, [np.float64, np.float32], way_out, reset=reset)
 
 
 def read_scaled(estimator: Any, X: Any) -> Any:

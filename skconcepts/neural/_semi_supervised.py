@@ -115,7 +115,7 @@ class SemiSupervisedGAN(AdversarialModel, NetworkClassifier):
         column, labelled = _find_labelled(y, len(predicted), -1 in self.classes_.tolist())
         weights = check_weights(sample_weight, len(predicted))
         rows = labelled.nonzero()[0]
-        weights = None if weights is None else check_weights(weights[rows], len(rows))
+        weights = None if weights is None else weights[rows]
         return accuracy(column.take(rows), predicted[rows], weights)
 
     def __sklearn_tags__(self) -> Any:

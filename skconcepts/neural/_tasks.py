@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from skconcepts._core.classifier import weighted_share
 from skconcepts._core.columns import Column, Floats, as_numbers
 from skconcepts._core.groups import read_key_columns
-from skconcepts._core.targets import as_target, encode_classes, encode_labels, find_classes
+from skconcepts._core.targets import as_target, encode_classes, read_class_pair
 from skconcepts.neural._rows import Rows, Sample
 
 
@@ -65,9 +66,8 @@ def standardise_targets(targets: Floats, sample: Sample) -> tuple[NDArray[Any], 
 
 def accuracy(labels: Any, predicted: NDArray[Any], weights: Floats | None) -> float:
     """Return the share of right predictions, whatever holds the labels."""
-    classes, codes = encode_labels(as_target(labels))
-    guesses, guessed = encode_labels(predicted)
-    return float(np.average(codes == find_classes(classes, guesses)[guessed], weights=weights))
+    _, true, guessed = read_class_pair(labels, predicted)
+    return weighted_share(true == guessed, weights)
 
 
 def _require_labels(tasks: list[tuple[Rows, Column]]) -> None:

@@ -71,23 +71,6 @@ def test_unseen_levels_missing_values_and_measurements():
         encoder.transform(new.assign(price="dear"))
 
 
-def test_whole_numbers_are_measurements_or_codes():
-    rng = np.random.default_rng(0)
-    highs = {"age": 70, "income": 10**6, "price": 60, "shop": 60, "idle": 60, "month": 12}
-    X = pd.DataFrame({name: rng.integers(high, size=1500) for name, high in highs.items()})
-    y = (X["age"] / 20 - 2) ** 2 + rng.normal(size=60)[X["shop"]] + X["month"] / 4
-    X[["price", "shop"]] *= 50
-    X["band"] = X["age"].astype("category")
-    X["idle"] = X["idle"].astype(object).where(X.index % 9 > 0)
-    X["city"] = "Oslo"
-    encoder = clone(ENCODER).set_params(max_iter=1).set_output(transform="pandas")
-    for target in (y, y > y.median()):
-        vectors = encoder.fit_transform(X, target)
-        assert [levels is None for levels in encoder.categories_] == [True] * 3 + [False] * 5
-        np.testing.assert_array_equal(vectors[["age", "income"]], X[["age", "income"]])
-    assert encoder.fit(X[["price", "shop"]], y).categories_[0] is not None
-
-
 @pytest.mark.parametrize("convert", [pl.from_pandas, lambda X: X.astype("category"), np.asarray])
 def test_containers_agree(convert):
     X, y = categorical_table(100)
