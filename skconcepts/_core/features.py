@@ -66,7 +66,7 @@ def _time_columns(X: Any) -> list[Any]:
 
 def _text_column(X: Any) -> str:
     """Name the first column that is not numbers."""
-    columns = split_columns(X)
+    columns = split_columns(X) if np.ndim(X) == 2 else []
     for name, column in zip(column_names(X) or range(len(columns)), columns, strict=True):
         try:
             np.asarray(column[~pd.isna(column)], dtype=np.float64)
