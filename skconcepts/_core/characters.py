@@ -5,13 +5,16 @@ from bisect import bisect
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 # SPACE ends a word, LETTER starts or continues one, and SOLO is a word by itself. MARK stays with
 # what precedes it, an APOSTROPHE is a LETTER between letters and else SOLO, and IGNORED vanishes.
 SPACE, LETTER, SOLO, MARK, APOSTROPHE, IGNORED = range(1, 7)
 
-PAGE_SIZE = 128
-N_PAGES = 0x110000 // PAGE_SIZE
+# Set in the entry of a character that NFC may change, alone or with the one before it.
+UNSETTLED = 1 << 55
+
+_PAGE_SIZE = 128
 
 # Scripts written without spaces, as (first, past the last) code points.
 _UNSPACED = (
@@ -34,22 +37,36 @@ def fold_case(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("İ", "i").casefold())
 
 
+def code_points(text: str) -> NDArray[np.uint32]:
+    """Return a text's characters as a read-only array."""
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def _may_change(character: str) -> bool:
+    category, point = unicodedata.category(character), ord(character)
+    # Beside marks, only Hangul's jamo and letters of some rare scripts join the character before.
+    joins = category == "Lo" and (0x1100 <= point < 0x1200 or 0x10000 <= point < 0x20000)
+    return joins or category[0] == "M" or not unicodedata.is_normalized("NFC", character)
+
+
 class CharacterTable:
     """An entry for each code point: its role, and the bytes that it is written as.
 
-    From the top, an entry holds the role (8 bits), the number of bytes (8) and the bytes (48).
-    Describing all of Unicode takes seconds, so an entry is 0 until its page is first met.
+    From the top, an entry holds the role (8 bits), ``UNSETTLED`` (1), the number of bytes (7) and
+    the bytes (48). Describing all of Unicode takes seconds, so an entry is 0 until its page is met.
     """
 
     def __init__(self, by_word: bool, lowercase: bool, punctuation: str) -> None:
         self.by_word, self.lowercase, self.punctuation = by_word, lowercase, punctuation
-        self.entries = np.zeros(N_PAGES * PAGE_SIZE, np.int64)
-        self.describe(0)
+        self.entries = np.zeros(0x110000, np.int64)
+        self.describe(np.zeros(1, np.uint32))
 
-    def describe(self, page: int) -> None:
-        """Fill in one page of entries."""
-        points = range(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)
-        self.entries[points.start : points.stop] = [self._entry(chr(point)) for point in points]
+    def describe(self, points: NDArray[np.uint32]) -> None:
+        """Fill in the pages of these code points, where that is still to do."""
+        for page in np.unique(points[self.entries[points] == 0] // _PAGE_SIZE).tolist():
+            span = slice(page * _PAGE_SIZE, (page + 1) * _PAGE_SIZE)
+            characters = map(chr, range(span.start, span.stop))
+            self.entries[span] = [self._entry(c) | UNSETTLED * _may_change(c) for c in characters]
 
     def _entry(self, character: str) -> int:
         role = self.role(character)

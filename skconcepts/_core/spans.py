@@ -1,6 +1,6 @@
-"""The tokeniser's kernels: UTF-8 becomes spans of a cleaned text, and spans become keys or ids.
+"""The tokeniser's kernels: code points become spans of a cleaned text, and spans hashes or ids.
 
-The cleaned text is the words in order, each with one space on either side. So every kind of
+The cleaned text is the words in UTF-8, each with one space on either side. So every kind of
 n-gram is a contiguous span of it. These kernels call one another, and so share a file.
 """
 
@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import extending, types
 from numpy.typing import NDArray
 
-from skconcepts._core.characters import APOSTROPHE, LETTER, MARK, PAGE_SIZE, SOLO, SPACE
+from skconcepts._core.characters import APOSTROPHE, LETTER, MARK, SOLO, SPACE
 from skconcepts._core.jit import kernel
 
 Array = NDArray[Any]
@@ -52,40 +52,20 @@ def _store(typing_context: Any, data: Any, position: Any, value: Any) -> Any:
 
 
 @kernel
-def _decode(data: Array, position: int) -> tuple[Any, Any]:
-    """The code point at a position, and the position of the next."""
-    lead = np.int64(data[position])
-    if lead < 0x80:
-        return lead, position + 1
-    point = lead << 6 | data[_at(position + 1)] & 0x3F
-    if lead < 0xE0:
-        return point & 0x7FF, position + 2
-    point = point << 6 | data[_at(position + 2)] & 0x3F
-    if lead < 0xF0:
-        return point & 0xFFFF, position + 3
-    return (point << 6 | data[_at(position + 3)] & 0x3F) & 0x1FFFFF, position + 4
-
-
-@kernel
 def clean(
-    data: Array, offsets: Array, table: Array, text: Array, words: Array, rows: Array, new: Array
-) -> bool:
+    points: Array, offsets: Array, table: Array, text: Array, words: Array, rows: Array
+) -> int:
     """Write the cleaned ``text``, where its ``words`` start, and each row's first word.
 
-    Return False if the table lacks some pages, which are then marked in ``new``.
+    Return the bits of all the entries met, or -1 as soon as the table lacks one.
     """
-    end, n_words, complete = 0, 0, True
+    end, n_words, met = 0, 0, 0
     for row in range(len(offsets) - 1):
         rows[row] = n_words
-        position, stop, before = offsets[row], offsets[row + 1], SPACE
-        while position < stop:
-            point = data[_at(position)]
-            if point < 0x80:
-                position += 1
-            else:
-                point, position = _decode(data, position)
-            entry = table[_at(point)]
-            role = entry >> 56
+        stop, before = offsets[row + 1], SPACE
+        for position in range(offsets[row], stop):
+            entry = table[points[_at(position)]]
+            role, met = entry >> 56, met | entry
             # Without branches on the common path: word ends are not predictable.
             opens = (role == SOLO) | ((role == LETTER) & (before != LETTER))
             if not SPACE <= role <= SOLO:
@@ -93,22 +73,22 @@ def clean(
                     opens = before == SPACE
                     role = LETTER if opens else before
                 elif role == APOSTROPHE:
-                    after = table[_decode(data, position)[0]] >> 56 if position < stop else SPACE
+                    after = table[points[position + 1]] >> 56 if position + 1 < stop else SPACE
                     opens = before != LETTER or after != LETTER
                     role = SOLO if opens else LETTER
+                elif entry == 0:
+                    return -1
                 else:
-                    if entry == 0:
-                        new[point // PAGE_SIZE], complete = True, False
                     role = before
             text[_at(end)] = _BLANK
             end += opens
             words[_at(n_words)] = end
             n_words += opens
             _store(text, end, entry)
-            end += entry >> 48 & 0xFF
+            end += entry >> 48 & 0x7F
             before = role
     text[end], words[n_words], rows[-1] = _BLANK, end + 1, n_words
-    return complete
+    return met
 
 
 @kernel

@@ -11,17 +11,18 @@ array([1, 4, 5, 2, 4], dtype=int32)
 Importing this module imports numba.
 """
 
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from numbers import Integral
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skconcepts._core import spans
-from skconcepts._core.characters import N_PAGES, character_table
+from skconcepts._core.characters import UNSETTLED, character_table, code_points
 from skconcepts._core.columns import object_array
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.texts import PADDING, in_batches, read_texts, to_utf8
@@ -211,20 +212,22 @@ def _map_tokens(
 
 def _split(texts: Sequence[str], rule: TokenRule) -> tuple[_Spans, NDArray[np.intp]]:
     """Return the tokens of some texts, and where each text's tokens start."""
-    if not all(map(str.isascii, texts)):
-        texts = [unicodedata.normalize("NFC", text) for text in texts]
-    data, offsets = to_utf8(texts)
+    joined = "".join(texts)
+    points = code_points(joined)
+    offsets = np.fromiter(accumulate(map(len, texts), initial=0), np.intp, len(texts) + 1)
     table = character_table(rule.analyzer == "word", bool(rule.lowercase), rule.punctuation)
-    # Folding at most doubles a character's bytes, and a space may come before it.
-    text = np.empty(3 * len(data) + PADDING, np.uint8)
-    words, rows = np.empty(len(data), np.intp), np.empty_like(offsets)
-    new_pages = np.zeros(N_PAGES, np.bool_)
-    while not spans.clean(data, offsets, table.entries, text, words, rows, new_pages):
-        for page in new_pages.nonzero()[0].tolist():
-            table.describe(page)
+    # A character is written as at most six bytes, and a space may come before it.
+    text = np.empty((2 if joined.isascii() else 7) * len(points) + 2 * PADDING, np.uint8)
+    words, rows = np.empty(len(points) + 1, np.intp), np.empty_like(offsets)
+    while (met := spans.clean(points, offsets, table.entries, text, words, rows)) < 0:
+        table.describe(points)
+    if met & UNSETTLED and (composed := [normalize("NFC", t) for t in texts]) != list(texts):
+        return _split(composed, rule)
 
     shortest, longest = map(int, rule.ngram_range)
     n_words = rows[-1]
+    if rule.analyzer == "word" and longest == 1:
+        return _Spans(text, words[:n_words], words[1 : n_words + 1] - 1), rows
     n_units = n_words if rule.analyzer == "word" else words[n_words] + n_words
     units = np.empty(0 if rule.analyzer == "word" else n_units + 1, np.intp)
     starts, stops = np.empty((2, n_units * (longest - shortest + 1)), np.intp)

@@ -6,14 +6,7 @@ from itertools import compress, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from skconcepts._core.characters import (
-    IGNORED,
-    LETTER,
-    MARK,
-    PAGE_SIZE,
-    SOLO,
-    character_table,
-)
+from skconcepts._core.characters import IGNORED, LETTER, MARK, SOLO, character_table, code_points
 
 # The tokeniser's rule for a word, over the roles of characters. The tokeniser itself reports
 # places in a cleaned text, and a model must see the text with its own case and punctuation.
@@ -64,8 +57,6 @@ def _fold(spellings: list[str]) -> list[str]:
 
 
 def _roles(text: str) -> bytes:
-    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-    table = character_table(True, True, "drop")
-    for page in np.unique(points[table.entries[points] == 0] // PAGE_SIZE).tolist():
-        table.describe(page)
+    points, table = code_points(text), character_table(True, True, "drop")
+    table.describe(points)
     return (table.entries[points] >> 56).astype(np.uint8).tobytes()

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 from skconcepts._core.columns import Floats, as_column
 from skconcepts._core.levels import Codes, factorize
 from skconcepts._core.validation import check_length, check_weights
-from skconcepts.similarity import _record_kernels
 from skconcepts.similarity._calibration import read_pairs
 from skconcepts.similarity._fields import read_fields
 from skconcepts.similarity._matcher import Matcher
@@ -162,18 +161,13 @@ class Deduplicator(RecordEstimator):
         candidates, records = self._candidates(matcher, None), matcher.reference
         links = candidates.take(candidates.similarity >= self.threshold_)
         links = links.take(np.argsort(-links.similarity, kind="stable"))
-        n, weights = len(records.places), self._weights()[matcher.part_order]
-        leaders, following, counts = np.arange(n), np.full(n, -1), np.ones(n, np.intp)
-        state = leaders, following, leaders.copy(), counts, np.empty(len(weights))
-        _record_kernels.merge_clusters(
-            records.parts, links[:2], matcher.tokens(), weights, self.threshold_, state
-        )
+        leaders = matcher.cluster(links, self._weights(), self.threshold_)
         best = np.where(np.bincount(codes) > 1, records.completeness, 0)
         np.maximum.at(best, candidates.left, candidates.similarity)
         np.maximum.at(best, candidates.right, candidates.similarity)
         # Even identical rows are no duplicates if they say too little.
         is_matched = ((best >= self.threshold_) & (best > 0))[codes]
-        labels = np.where(is_matched, leaders[codes], n + np.arange(len(codes)))
+        labels = np.where(is_matched, leaders[codes], len(leaders) + np.arange(len(codes)))
         return pd.factorize(labels)[0], best[codes]
 
 

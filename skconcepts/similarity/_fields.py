@@ -39,6 +39,9 @@ class Field(NamedTuple):
     def take(self, rows: Indices) -> "Field":
         return Field(self.codes[rows], self.levels)
 
+    def is_blank(self) -> bool:
+        return bool((self.codes == len(self.values)).all())
+
     def kind(self) -> str:
         """Whole numbers are codes, years or postcodes, whose errors are those of typing."""
         has_fractions = float in set(map(type, self.values.tolist()))
@@ -87,7 +90,7 @@ class Scale:
     def __init__(self, numbers: Floats, *, beside_text: bool, n_measurements: int) -> None:
         self.known, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
         self.ranks = counts.cumsum() - counts / 2
-        self.slope = counts.sum() / (np.ptp(self.known) or abs(self.known[0]))
+        self.slope = counts.sum() / (np.ptp(self.known) or abs(self.known[0]) or 1)
         self.reach = _reach(counts.sum())
         if not beside_text:
             # With no text to disagree, only a closeness that chance seldom gives in every column

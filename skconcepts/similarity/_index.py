@@ -1,7 +1,8 @@
 """Indexes over sets, and the exact searches that run on them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,14 @@ class Pairs(NamedTuple):
     right: Indices
     similarity: Floats
 
-    def take(self, kept: NDArray[Any]) -> "Pairs":
+    @classmethod
+    def join(cls, parts: Sequence[Sequence[NDArray[Any]]]) -> "Pairs":
+        """Put some runs of pairs end to end."""
+        return cls(
+            *(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True)))
+        )
+
+    def take(self, kept: NDArray[Any] | slice) -> "Pairs":
         return Pairs(self.left[kept], self.right[kept], self.similarity[kept])
 
     def ranks(self) -> Indices:
@@ -83,30 +91,23 @@ class SetIndex:
         run.over(queries.n_rows, work)
         return out
 
-    def nearest(self, queries: Sets | None, k: int, threshold: float, run: Run) -> Pairs:
-        """Return each query's k best rows (all, if k is 0) among those that reach ``threshold``.
+    def best(
+        self, queries: Sets | None, k: int, threshold: float, run: Run
+    ) -> tuple[Floats, Indices]:
+        """Return the similarities and positions of each query's k best rows, best first.
 
-        They come best first, and rows that share nothing are left out. Without queries, each row
-        is compared with the others.
+        Where fewer share something and reach ``threshold``, the rest are 0 and -1. Without
+        queries, each row is compared with the others.
         """
-        index, n_rows = self._postings, self.sets.n_rows
-        rule = self.metric, int(k), float(threshold), queries is None
-        queries = self.sets if queries is None else queries
-        _check_pairs(k * queries.n_rows)
-
-        def scratch() -> tuple[NDArray[Any], ...]:
-            return np.zeros(n_rows), np.empty(n_rows + 1, np.int32)
-
-        run = run.against(n_rows)
-        found = _search(_kernels.search_postings, queries, index, rule, scratch, k or n_rows, run)
-        return found.take(found.similarity > 0) if k else found.best_first()
+        _, rows, similarities = self._scan(queries, k, threshold, run)
+        return similarities.reshape(-1, k), rows.reshape(-1, k)
 
     def within(self, queries: Sets | None, threshold: float, run: Run) -> Pairs:
-        """Like ``nearest`` with no k. Without queries, each pair comes once, with left < right."""
+        """Return all pairs that reach ``threshold``; without queries, each once, as left < right."""
         self_join = queries is None
         if threshold < _PREFIX_THRESHOLD or self.metric == _kernels.OVERLAP:
-            found = self.nearest(queries, 0, threshold, run)
-            return found.take(found.left < found.right) if self_join else found
+            found = self._scan(queries, 0, threshold, run)
+            return (found.take(found.left < found.right) if self_join else found).best_first()
         bound = threshold / (2 - threshold) if self.metric == _kernels.DICE else threshold
         bound *= _kernels.SLACK
         key, index = self._prefix_index
@@ -139,7 +140,8 @@ class SetIndex:
         _, holders, starts = self._transpose(np.empty(len(members), np.int8), members, offsets)
         n_words = 1 if self.weights[-1] > 1 else _count_mask_words(np.diff(starts) / len(sizes))
         masks = np.zeros((n_words, len(sizes)), np.uint64)
-        _kernels.set_bits(holders, starts[: 64 * n_words + 1], masks)
+        for token, (start, stop) in enumerate(pairwise(starts[: 64 * n_words + 1].tolist())):
+            masks[token >> 6, holders[start:stop]] |= np.uint64(1 << token % 64)
         return self.weights, holders, starts, masks, sizes
 
     @cached_property
@@ -147,6 +149,18 @@ class SetIndex:
         order = self.sets.sizes.argsort()
         rows = self.sets.take(order)
         return order, rows, _signatures(rows)
+
+    def _scan(self, queries: Sets | None, k: int, threshold: float, run: Run) -> Pairs:
+        index, n_rows = self._postings, self.sets.n_rows
+        rule = self.metric, int(k), float(threshold), queries is None
+        queries = self.sets if queries is None else queries
+        _check_pairs(k * queries.n_rows)
+
+        def scratch() -> tuple[NDArray[Any], ...]:
+            return np.zeros(n_rows), np.empty(2 * n_rows, np.int32)
+
+        run = run.against(n_rows)
+        return _search(_kernels.search_postings, queries, index, rule, scratch, k or n_rows, run)
 
     def _index_prefixes(self, bound: float, self_join: bool) -> tuple[NDArray[Any], ...]:
         _, rows, signatures = self._by_size
@@ -205,8 +219,7 @@ def _search(
             parts.append([column[:n_found].copy() for column in out])
         return parts
 
-    parts = [part for parts in run.over(len(queries[2]), work) for part in parts]
-    return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+    return Pairs.join([part for parts in run.over(len(queries[2]), work) for part in parts])
 
 
 def _check_pairs(n_pairs: int) -> None:

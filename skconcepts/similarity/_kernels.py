@@ -19,6 +19,8 @@ JACCARD, DICE, COSINE, OVERLAP = range(4)
 # Filters use a threshold lower by this factor, so that rounding never loses a pair.
 SLACK = 1 - 1e-9
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
+# The tally of a row that has been scored, so that it falls short if it is met again.
+_SCORED = -1e100
 # An unsigned index spares the test for a negative one.
 _at = np.uintp
 
@@ -39,28 +41,8 @@ def _falls_short(metric: int, shared: float, a: float, b: float, floor: float) -
     if metric == JACCARD:
         return shared < floor * (a + b - shared)
     if metric == COSINE:
-        return shared * shared < floor * floor * a * b
+        return shared * abs(shared) < floor * floor * a * b
     return shared < floor * ((a + b) / 2 if metric == DICE else a if a < b else b)
-
-
-@kernel
-def add_weights(members: Array, offsets: Array, weights: Array, sizes: Array) -> None:
-    """Write each row's total weight."""
-    unseen = len(weights) - 1
-    for row in range(len(sizes)):
-        size = 0.0
-        for entry in range(offsets[row], offsets[row + 1]):
-            token = members[_at(entry)]
-            size += weights[_at(token if token < unseen else unseen)]
-        sizes[row] = size
-
-
-@kernel
-def set_bits(holders: Array, starts: Array, masks: Array) -> None:
-    """Give each token a bit, and set it for the rows that hold the token."""
-    for token in range(len(starts) - 1):
-        for posting in range(starts[token], starts[token + 1]):
-            masks[token >> 6, holders[posting]] |= _ONE << np.uint64(token & 63)
 
 
 @kernel
@@ -158,20 +140,21 @@ def search_postings(
         if visit_all:
             _add_shared(members, offsets[query], known_end, index, tally)
             mask, remaining, heaviest, n_touched = _ZERO, 0.0, 1.0, n_rows
-        for entry in range(common_end, common_end if visit_all else known_end):
+        # The rarest first, since their rows are the likeliest to raise the floor.
+        for entry in range(known_end - 1, known_end if visit_all else common_end - 1, -1):
             weight = weights[members[entry]]
             for posting in range(starts[members[entry]], starts[members[entry] + 1]):
                 row = _at(holders[_at(posting)])
                 touched[_at(n_touched)] = row
-                n_touched += tally[row] == 0
+                n_touched += 1
                 tally[row] += weight
 
         n_read = 0
         while True:
             for position in range(n_scored, n_touched):
                 row = _at(position if visit_all else touched[_at(position)])
-                shared, bits = tally[row], masks[0, row] & mask
-                shared = shared if shared > 0 else 0.0
+                shared, bits = tally[row], masks[0, row] & mask if mask else _ZERO
+                tally[row] = _SCORED
                 most, row_size = shared + count_bits(bits) * heaviest, row_sizes[row]
                 if _falls_short(metric, most, size, row_size, floor * SLACK):
                     continue
@@ -198,10 +181,8 @@ def search_postings(
             sweep = 2 * n_read > n_rows
             remaining = 0.0 if sweep else remaining - weights[token]
             for posting in range(0 if sweep else start, n_rows if sweep else stop):
-                row = _at(posting if sweep else holders[_at(posting)])
-                touched[_at(n_touched)] = row
-                n_touched += tally[row] == 0
-                tally[row] = -1.0
+                touched[_at(n_touched)] = posting if sweep else holders[_at(posting)]
+                n_touched += 1
         for position in range(n_touched):
             tally[_at(position if visit_all else touched[_at(position)])] = 0.0
         # Moving the worst to the end, again and again, leaves the heap best first.

@@ -147,7 +147,7 @@ class RecordLinker(RecordEstimator):
         matcher = self._matcher()
         records = matcher.encode(read_fields(self, X, reset=False))
         left, right, _ = read_pairs(pairs, len(records.places), self.n_samples_fit_)
-        return matcher.combine(*matcher.compare(records, left, right), self._weights())
+        return matcher.score(records, left, right, self._weights())
 
     def _matcher(self) -> Matcher:
         check_is_fitted(self, "n_samples_fit_")

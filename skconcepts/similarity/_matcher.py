@@ -1,5 +1,6 @@
 """Finds and scores the likely partners of records among a reference table."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ _TRIGRAMS = TokenRule("char_wb", (3, 3), punctuation="delete")
 _WORDS = TokenRule("word", (1, 2), punctuation="delete")
 # A record is looked up by its rarest tokens, until they occur this often. That bounds its work.
 _POSTINGS_PER_RECORD = 2048
+_PAIRS_PER_CALL = 2**16
 
 
 class Records(NamedTuple):
@@ -53,7 +55,9 @@ class Matcher:
         self.labels, self.default_weights = labels, weights[1:]
         used = weights[1:].nonzero()[0].tolist()
         self.text_fields = [at for at in used if kinds[at] == TEXT_FIELD]
-        self.measurements = [at for at in used if kinds[at] == MEASUREMENT]
+        self.measurements = [
+            at for at in used if kinds[at] == MEASUREMENT and not fields[at].is_blank()
+        ]
         self.part_order = np.array([-1, *self.text_fields, *self.measurements]) + 1
         scale = partial(
             Scale, beside_text=bool(self.text_fields), n_measurements=len(self.measurements)
@@ -63,8 +67,8 @@ class Matcher:
         learned = [Universe.learn(rows, _TRIGRAMS, "cosine", "idf") for rows in texts]
         self.universes = [universe for universe, _ in learned]
         token_weights = [universe.weights for universe in self.universes]
-        bases = np.cumsum([0, *map(len, token_weights)], dtype=np.intp)
-        self._tokens = np.concatenate(token_weights), bases
+        self._token_weights = np.concatenate(token_weights)
+        self._bases = np.cumsum([0, *map(len, token_weights)]).tolist()
         self.reference = self._assemble(fields, texts[0], [sets for _, sets in learned])
 
     def encode(self, fields: list[Field]) -> Records:
@@ -73,62 +77,95 @@ class Matcher:
         sets = [universe.encode(rows) for universe, rows in zip(self.universes, texts, strict=True)]
         return self._assemble(fields, texts[0], sets)
 
-    def tokens(self) -> tuple[NDArray[Any], ...]:
-        """Return the kernels' token weights, each part's first among them, and fresh marks."""
-        return *self._tokens, np.full(len(self._tokens[0]) + 1, -1, np.int32)
+    def score(self, records: Records, left: Indices, right: Indices, weights: Floats) -> Floats:
+        """Return the score of each pair of a record and a reference record."""
+        cuts = range(_PAIRS_PER_CALL, len(left), _PAIRS_PER_CALL)
+        runs = zip(np.split(left, cuts), np.split(right, cuts), strict=True)
+        return np.concatenate([self._compare(records, *run, weights)[1] for run in runs])
 
-    def compare(self, records: Records, left: Indices, right: Indices) -> tuple[Floats, Floats]:
-        """Return the similarity of each pair's parts, and the factor for missing fields."""
-        parts, reference = np.empty((len(left), len(self.part_order))), self.reference
-        _record_kernels.compare_records(
-            records.parts, left, reference.parts, right, self.tokens(), parts
-        )
-        return parts, np.minimum(records.completeness[left], reference.completeness[right])
+    def scorer(self, records: Records, left: Indices, right: Indices) -> Callable[[Floats], Floats]:
+        """Return ``score`` as a quick function of the weights."""
+        parts, _ = self._compare(records, left, right, np.ones(len(self.labels) + 1))
+        present, parts = (parts >= 0).astype(np.float64), np.nan_to_num(parts)
+        completeness = np.minimum(records.completeness[left], self.reference.completeness[right])
 
-    def combine(self, parts: Floats, completeness: Floats, weights: Floats) -> Floats:
-        """Turn the result of ``compare`` into scores."""
-        means = np.empty(len(parts))
-        _record_kernels.combine_parts(parts, weights[self.part_order], means)
-        return np.minimum(means, 1) * completeness
+        def score(weights: Floats) -> Floats:
+            own = weights[self.part_order]
+            return completeness * (parts @ own) / np.maximum(present @ own, 1e-300)
+
+        return score
 
     def candidates(self, records: Records | None, k: int, weights: Floats, run: Run) -> Pairs:
         """Return up to k likely partners of each record, best first; without records, of each
         reference record among the others."""
         table = self.reference if records is None else records
-        n_reference = len(self.reference.places)
-        k = min(k, n_reference)
-        found = self._search(table, min(k + (records is None), n_reference), run)
-        keys = np.sort(np.concatenate([left * n_reference + right for left, right in found]))
-        left, right = np.divmod(keys[np.diff(keys, prepend=-1) > 0], n_reference)
-        if records is None:
-            left, right = left[left != right], right[left != right]
-        scores = np.empty(len(left))
+        found = self._search(table, min(k + (records is None), len(self.reference.places)), run)
 
-        def score(task: range) -> None:
-            some = slice(task.start, task.stop)
-            scores[some] = self.combine(*self.compare(table, left[some], right[some]), weights)
+        def rank(task: range) -> Pairs:
+            left, right = np.arange(task.start, task.stop), np.sort(found[task.start : task.stop])
+            is_new = right >= 0
+            is_new[:, 1:] &= right[:, 1:] != right[:, :-1]
+            if records is None:
+                is_new &= right != left[:, None]
+            scores = np.zeros(right.shape)
+            pairs = left.repeat(is_new.sum(axis=1)), right[is_new]
+            scores[is_new] = self._compare(table, *pairs, weights)[1]
+            best = (-scores).argsort(kind="stable")[:, :k]
+            cells = (best + right.shape[1] * np.arange(len(left))[:, None]).ravel()
+            ranked = Pairs(left.repeat(best.shape[1]), right.take(cells), scores.take(cells))
+            return ranked.take(ranked.similarity > 0)
 
-        run.over(len(left), score, "Scoring")
-        pairs = Pairs(left, right, scores).best_first()
-        return pairs.take((pairs.ranks() < k) & (pairs.similarity > 0))
+        run = run._replace(longest=max(_PAIRS_PER_CALL // found.shape[1], 1))
+        return Pairs.join(run.over(len(found), rank, "Scoring"))
 
-    def _search(self, table: Records, k: int, run: Run) -> list[tuple[Indices, Indices]]:
+    def cluster(self, links: Pairs, weights: Floats, threshold: float) -> Indices:
+        """Return the leader of each reference record's cluster, given the links, best first."""
+        own, size = np.arange(len(self.reference.places)), _record_kernels.REPRESENTATIVES**2
+        clusters = np.array([own, np.full_like(own, -1), own, np.ones_like(own)])
+        scratch = *np.empty((2, size), np.intp), np.empty((size, len(self.part_order)))
+        rest = self._weights(weights), threshold, clusters, (*scratch, np.empty(size))
+        step = _PAIRS_PER_CALL // 16
+        for start in range(0, len(links.left), step):
+            some = links.take(slice(start, start + step))[:2]
+            _record_kernels.merge_clusters(self.reference.parts, some, *rest)
+        return clusters[_record_kernels.LEADER]
+
+    def _weights(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        return self._token_weights, np.zeros(len(self._token_weights)), weights[self.part_order]
+
+    def _compare(
+        self, records: Records, left: Indices, right: Indices, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        parts, scores = np.empty((len(left), len(self.part_order))), np.empty(len(left))
+        _record_kernels.score_records(
+            records.parts, left, self.reference.parts, right, self._weights(weights), parts, scores
+        )
+        return parts, scores
+
+    def _search(self, table: Records, k: int, run: Run) -> Indices:
+        """Return a row of reference records for each record, with repeats, and -1 for none."""
         words, word_index = self._words
+        is_reference = table is self.reference
+        word_sets = word_index.sets if is_reference else words.encode(table.whole_texts)
         found = [
-            index.nearest(_rarest(sets, index), k, 0, run)[:2]
+            index.best(_rarest(sets, index), k, 0, run)[1]
             for index, sets in [
                 (self._trigram_index, table.whole_trigrams),
-                (word_index, words.encode(table.whole_texts)),
+                (word_index, word_sets),
             ]
         ]
         if self.measurements:
             tree, centre = self._tree
-            rows = np.flatnonzero(~np.isnan(table.places).all(axis=1))
-            points = np.where(np.isnan(table.places), centre, table.places)[rows]
-            # Approximate, since an exact search of many dimensions visits every point.
-            nearest = tree.query(points, k, eps=len(centre) / 4)[1]
-            found.append((rows.repeat(k), nearest.ravel()))
-        return found
+            is_missing = np.isnan(table.places)
+            points = np.where(is_missing, centre, table.places)
+
+            def look_up(task: range) -> Indices:
+                # Approximate, since an exact search of many dimensions visits every point.
+                return tree.query(points[task.start : task.stop], k, eps=len(centre) / 4)[1]
+
+            nearest = np.concatenate(run.over(len(points), look_up)).reshape(-1, k)
+            found.append(np.where(is_missing.all(axis=1, keepdims=True), -1, nearest))
+        return np.hstack(found)
 
     @cached_property
     def _trigram_index(self) -> SetIndex:
@@ -153,19 +190,31 @@ class Matcher:
 
     def _assemble(self, fields: list[Field], whole_texts: Rows, sets: list[Sets]) -> Records:
         n_rows = whole_texts.n_rows
-        members, offsets = Ragged.from_lengths(
-            np.concatenate([part.members for part in sets]),
-            np.concatenate([np.diff(part.offsets) for part in sets]),
-        )
-        sizes = np.concatenate([part.sizes for part in sets])
+        members, offsets = _interleave(sets, self._bases)
+        sizes = np.column_stack([part.sizes for part in sets])
         places = np.empty((n_rows, len(self.measurements)))
         for column, (at, scale) in enumerate(zip(self.measurements, self.scales, strict=True)):
             places[:, column] = scale.place(fields[at].numbers(self.labels[at]))
-        present = np.vstack([sizes[n_rows:].reshape(-1, n_rows) > 0, ~np.isnan(places.T)])
+        present = np.hstack([sizes[:, 1:] > 0, ~np.isnan(places)])
         weights = self.default_weights[self.part_order[1:] - 1]
         # Squared, so that a town alone falls below any automatic threshold, but not a name.
-        completeness = np.minimum(weights @ present / (weights.max(initial=0) or 1), 1) ** 2
-        return Records((members, offsets, sizes, places, completeness), whole_texts, sets[0])
+        completeness = np.minimum(present @ weights / (weights.max(initial=0) or 1), 1) ** 2
+        parts = members, offsets, sizes.ravel(), places, completeness
+        return Records(parts, whole_texts, sets[0])
+
+
+def _interleave(sets: list[Sets], bases: list[int]) -> Ragged:
+    """Put each record's sets side by side, so that reading one takes few trips to memory.
+
+    Each set's ids move up to its base, and all its unseen tokens share the last id before the next.
+    """
+    lengths = np.column_stack([part.offsets[1:] - part.offsets[:-1] for part in sets])
+    joined = Ragged.from_lengths(np.empty(lengths.sum(), np.int32), lengths.ravel())
+    for at, part in enumerate(sets):
+        places = (joined.offsets[at : -1 : len(sets)] - part.offsets[:-1]).repeat(lengths[:, at])
+        places += np.arange(len(places))
+        joined.values[places] = np.minimum(part.members + bases[at], bases[at + 1] - 1)
+    return joined
 
 
 def _rarest(sets: Sets, index: SetIndex) -> Sets:

@@ -150,31 +150,28 @@ class JaccardNeighbors(IndexedTransformer):
         if self.threshold is None:
             similarities, rows = self._exactly(queries, k)
             offsets = np.arange(queries.n_rows + 1) * k
-        else:
-            left, rows, similarities = (
-                self._index().within(queries, self.threshold, self._run())
-                if self.n_neighbors is None
-                else self._index().nearest(queries, k, self.threshold, self._run())
-            )
+        elif self.n_neighbors is None:
+            left, rows, similarities = self._index().within(queries, self.threshold, self._run())
             offsets = left.searchsorted(np.arange(queries.n_rows + 1))
+        else:
+            similarities, rows = self._index().best(queries, k, self.threshold, self._run())
+            offsets = np.append(0, (rows >= 0).sum(axis=1).cumsum())
+            similarities, rows = similarities[rows >= 0], rows[rows >= 0]
         shape = queries.n_rows, self.n_samples_fit_
         return make_csr(_distances(similarities).ravel(), rows.ravel(), offsets, shape)
 
     def _exactly(self, queries: Sets | None, k: int) -> tuple[Floats, Indices]:
         """Each query's k best rows, made up with the earliest rows where too few share a token."""
-        left, right, found = self._index().nearest(queries, k, 0, self._run())
-        n_queries = self.n_samples_fit_ if queries is None else queries.n_rows
-        if len(left) == n_queries * k:
-            return found.reshape(-1, k), right.reshape(-1, k)
-        is_found = np.arange(k) < np.bincount(left, minlength=n_queries)[:, None]
-        is_spare = np.ones((n_queries, k + 1), np.bool_)
-        is_spare[left[right <= k], right[right <= k]] = False
+        similarities, rows = self._index().best(queries, k, 0, self._run())
+        if rows[:, -1].min() >= 0:
+            return similarities, rows
+        is_spare = np.ones((len(rows), k + 1), np.bool_)
+        is_early = (rows >= 0) & (rows <= k)
+        is_spare[is_early.nonzero()[0], rows[is_early]] = False
         if queries is None:
             np.fill_diagonal(is_spare[: k + 1], False)
-        is_spare &= is_spare.cumsum(axis=1) <= k - is_found.sum(axis=1, keepdims=True)
-        similarities, rows = np.zeros((n_queries, k)), np.empty((n_queries, k), np.intp)
-        similarities[is_found], rows[is_found] = found, right
-        rows[~is_found] = is_spare.nonzero()[1]
+        is_spare &= is_spare.cumsum(axis=1) <= (rows < 0).sum(axis=1, keepdims=True)
+        rows[rows < 0] = is_spare.nonzero()[1]
         return similarities, rows
 
 

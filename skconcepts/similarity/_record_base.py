@@ -1,6 +1,5 @@
 """What the estimators on records share: the fitted table, its weights and its threshold."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -101,8 +100,7 @@ class RecordEstimator(Estimator):
             rivals = rivals.take(differ & np.isin(rivals.left, left))
             left, right = np.append(left, rivals.left), np.append(right, rivals.right)
             is_match = np.arange(len(left)) < len(is_match)
-        compared = matcher.compare(records or matcher.reference, left, right)
-        score = partial(matcher.combine, *compared)
+        score = matcher.scorer(records or matcher.reference, left, right)
         weights, threshold = learn_weights(score, is_match, self._weights(), self.threshold_)
         self.record_weight_, self.field_weights_ = float(weights[0]), weights[1:]
         if self.threshold == "auto":

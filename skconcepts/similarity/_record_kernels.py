@@ -1,7 +1,7 @@
 """Scoring, clustering and pairing of records. These kernels call one another, and share a file.
 
 A record has parts: sets of trigrams, then measurements. Set ``part`` of record ``row`` is row
-``part * n_records + row`` of the sets, and its token ``t`` weighs ``weights[bases[part] + t]``.
+``row * n_sets + part`` of the sets, and each part has token ids of its own.
 """
 
 import math
@@ -14,95 +14,82 @@ from skconcepts._core.jit import kernel
 
 Array = NDArray[Any]
 # Two clusters are compared by this many records of each, at most.
-_REPRESENTATIVES = 8
+REPRESENTATIVES = 8
+LEADER, FOLLOWING, LAST, COUNT = range(4)
 _at = np.uintp
 
 
 @kernel
-def _compare(left: Any, row: int, right: Any, other: int, tokens: Any, parts: Array) -> None:
-    """Write each part's similarity, or NaN where either record lacks it.
-
-    ``marks`` holds the left row that last had each token, and at its end the last left row.
-    """
-    members, offsets, sizes, places, _ = left
-    other_members, other_offsets, other_sizes, other_places, _ = right
-    weights, bases, marks = tokens
-    n_sets, is_marked = len(bases) - 1, marks[len(weights)] == row
-    marks[len(weights)] = row
-    for part in range(n_sets):
-        a, b = part * len(places) + row, part * len(other_places) + other
-        shared, base = 0.0, bases[part]
-        for entry in range(offsets[a], offsets[a] if is_marked else offsets[a + 1]):
-            token = base + members[_at(entry)]
-            if token < bases[part + 1]:
-                marks[_at(token)] = row
-        for entry in range(other_offsets[b], other_offsets[b + 1]):
-            token = base + other_members[_at(entry)]
-            shared += weights[_at(token)] * (marks[_at(token)] == row)
-        parts[part] = shared / math.sqrt(sizes[a] * other_sizes[b])
-    for part in range(places.shape[1]):
-        gap = abs(places[row, part] - other_places[other, part])
-        parts[n_sets + part] = 0.0 if gap > 1 else 1 - gap
-
-
-@kernel
-def _combine(parts: Array, part_weights: Array) -> float:
-    total, weight = 0.0, 0.0
-    for part in range(len(parts)):
-        if parts[part] >= 0:
-            total += part_weights[part] * parts[part]
-            weight += part_weights[part]
-    return total / weight if weight else 0.0
-
-
-@kernel
-def compare_records(
-    left: Any, rows: Array, right: Any, others: Array, tokens: Any, parts: Array
+def score_records(
+    left: Any, rows: Array, right: Any, others: Array, weights: Any, parts: Array, scores: Array
 ) -> None:
-    """Write the similarity of each part of each pair."""
+    """Write each pair's score, and each part's similarity, or NaN where either record lacks it.
+
+    ``held`` is zeros, but for the weights of the left record's tokens while that is compared.
+    """
+    members, offsets, sizes, places, completeness = left
+    other_members, other_offsets, other_sizes, other_places, other_completeness = right
+    token_weights, held, part_weights = weights
+    n_sets = len(part_weights) - places.shape[1]
     for pair in range(len(rows)):
-        _compare(left, rows[pair], right, others[pair], tokens, parts[pair])
-
-
-@kernel
-def combine_parts(parts: Array, part_weights: Array, means: Array) -> None:
-    """Write each pair's weighted mean over the parts that it has."""
-    for pair in range(len(parts)):
-        means[pair] = _combine(parts[pair], part_weights)
+        row, other = rows[pair], others[pair]
+        start, stop = offsets[row * n_sets], offsets[(row + 1) * n_sets]
+        if pair == 0 or row != rows[pair - 1]:
+            for entry in range(start, stop):
+                held[members[entry]] = token_weights[members[entry]]
+        total, weight = 0.0, 0.0
+        for part in range(len(part_weights)):
+            if part < n_sets:
+                shared, at = 0.0, other * n_sets + part
+                for entry in range(other_offsets[at], other_offsets[at + 1]):
+                    shared += held[_at(other_members[_at(entry)])]
+                similarity = shared / math.sqrt(sizes[row * n_sets + part] * other_sizes[at])
+            else:
+                gap = abs(places[row, part - n_sets] - other_places[other, part - n_sets])
+                similarity = 0.0 if gap > 1 else 1 - gap
+            parts[pair, part] = similarity
+            if similarity >= 0:
+                total += part_weights[part] * similarity
+                weight += part_weights[part]
+        a, b = completeness[row], other_completeness[other]
+        scores[pair] = (total / weight if total < weight else weight > 0) * (a if a < b else b)
+        if pair + 1 == len(rows) or row != rows[pair + 1]:
+            for entry in range(start, stop):
+                held[members[entry]] = 0.0
 
 
 @kernel
 def merge_clusters(
-    records: Any, links: Any, tokens: Any, part_weights: Array, threshold: float, state: Any
+    records: Any, links: Any, weights: Any, threshold: float, clusters: Array, scratch: Any
 ) -> None:
     """Follow links in order, joining two clusters only if their mean score reaches the threshold.
 
-    ``leaders`` ends as each record's cluster. A cluster is a list through ``following``.
+    Each record has a column of ``clusters``. A cluster is a list from its leader through FOLLOWING.
     """
-    leaders, following, last, counts, parts = state
-    completeness = records[4]
+    rows, others, parts, scores = scratch
     for link in range(len(links[0])):
-        kept, added = leaders[links[0][link]], leaders[links[1][link]]
+        kept, added = clusters[LEADER, links[0][link]], clusters[LEADER, links[1][link]]
         if kept == added:
             continue
-        if counts[kept] < counts[added]:
+        if clusters[COUNT, kept] < clusters[COUNT, added]:
             kept, added = added, kept
-        n_kept = counts[kept] if counts[kept] < _REPRESENTATIVES else _REPRESENTATIVES
-        n_added = counts[added] if counts[added] < _REPRESENTATIVES else _REPRESENTATIVES
-        surplus, row = 0.0, kept
-        for _ in range(n_kept if counts[kept] > 1 else 0):
-            other = added
-            for _ in range(n_added):
-                _compare(records, row, records, other, tokens, parts)
-                a, b = completeness[row], completeness[other]
-                surplus += _combine(parts, part_weights) * (a if a < b else b) - threshold
-                other = following[other]
-            row = following[row]
+        n_pairs, row = 0, kept if clusters[COUNT, kept] > 1 else -1
+        for _ in range(REPRESENTATIVES):
+            other, stop = added, n_pairs + REPRESENTATIVES
+            while row >= 0 and other >= 0 and n_pairs < stop:
+                rows[n_pairs], others[n_pairs] = row, other
+                n_pairs, other = n_pairs + 1, clusters[FOLLOWING, other]
+            row = clusters[FOLLOWING, row] if row >= 0 else row
+        score_records(records, rows[:n_pairs], records, others, weights, parts, scores)
+        surplus = 0.0
+        for pair in range(n_pairs):
+            surplus += scores[pair] - threshold
         if surplus >= 0:
-            following[last[kept]], last[kept] = added, last[added]
-            counts[kept] += counts[added]
+            clusters[FOLLOWING, clusters[LAST, kept]] = added
+            clusters[LAST, kept] = clusters[LAST, added]
+            clusters[COUNT, kept] += clusters[COUNT, added]
             while added >= 0:
-                leaders[added], added = kept, following[added]
+                clusters[LEADER, added], added = kept, clusters[FOLLOWING, added]
 
 
 @kernel

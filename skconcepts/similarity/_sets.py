@@ -35,9 +35,12 @@ class Sets(NamedTuple):
 
     @classmethod
     def weigh(cls, ids: Ragged, weights: Floats) -> "Sets":
-        """The last of the weights is that of every id past it."""
-        sizes = np.empty(ids.n_rows)
-        _kernels.add_weights(*ids, weights, sizes)
+        """The last of the weights is that of every id past it, and is 1 only if all are."""
+        sizes = (ids.offsets[1:] - ids.offsets[:-1]).astype(np.float64)
+        if weights[-1] > 1:
+            filled = sizes > 0
+            own = weights.take(ids.values, mode="clip")
+            sizes[filled] = np.add.reduceat(own, ids.offsets[:-1][filled])
         return cls(*ids, sizes)
 
     @property

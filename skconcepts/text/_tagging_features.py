@@ -12,6 +12,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from skconcepts._core.characters import code_points
 from skconcepts._core.jit import kernel
 from skconcepts._core.ragged import Ragged
 
@@ -132,7 +133,7 @@ def _describe(tokens: list[str]) -> Keys:
     if not (joined.isascii() or unicodedata.is_normalized("NFC", joined)):
         tokens = [unicodedata.normalize("NFC", token) for token in tokens]
         joined = " ".join(tokens)
-    points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
+    points = code_points(joined)
     entries = _CHARACTERS.take(points)
     if not entries.all():
         new = np.unique(points[entries == 0])

@@ -70,7 +70,16 @@ def test_folding_fits_the_table_and_the_buffer():
     for character in map(chr, range(sys.maxunicode + 1)):
         if (folded := character.casefold()) != character:
             size = len(unicodedata.normalize("NFC", folded).encode())
-            assert size <= min(6, 2 * len(character.encode()))
+            assert size <= (1 if character.isascii() else 6)
+
+
+def test_every_character_that_decomposes_is_composed_again():
+    changed = [c for c in map(chr, range(0x30000)) if not unicodedata.is_normalized("NFD", c)]
+    rule = TokenRule("char", lowercase=False, punctuation="attach")
+    # Each is a batch of its own, so that no other's marks have it normalised.
+    for character in [c for c in changed if not "각" < c < "힣"]:
+        forms = character, *(unicodedata.normalize(form, character) for form in ("NFC", "NFD"))
+        assert len({hash_tokens([form], rule).values.tobytes() for form in forms}) == 1
 
 
 def test_many_batches_and_a_growing_lexicon():
