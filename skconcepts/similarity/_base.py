@@ -2,26 +2,19 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.progress import check_verbose
+from skconcepts._core.columns import object_array
 from skconcepts._core.ragged import Ragged
-from skconcepts._core.tables import check_columns, forget_columns
-from skconcepts._core.threads import count_threads
+from skconcepts._core.tables import check_columns, forget_columns, input_names
 from skconcepts._core.tokens import TokenRule
 from skconcepts.similarity._index import Run, SetIndex
 from skconcepts.similarity._input import MATRIX, Rows, read_rows
 from skconcepts.similarity._sets import Sets, Universe, check_measure, token_rule
-
-
-def plan_run(n_jobs: Any, verbose: Any) -> Run:
-    """Validate ``n_jobs`` and ``verbose``."""
-    count_threads(n_jobs)
-    check_verbose(verbose)
-    return Run(n_jobs, verbose)
 
 
 class SetTransformer(TransformerMixin, Estimator):
@@ -42,7 +35,12 @@ class SetTransformer(TransformerMixin, Estimator):
         return token_rule(self.analyzer, self.ngram_range, self.lowercase)
 
     def _run(self) -> Run:
-        return plan_run(self.n_jobs, self.verbose)
+        return Run.plan(self.n_jobs, self.verbose)
+
+    def _name_columns(self, names: list[str], input_features: Any) -> NDArray[np.object_]:
+        if getattr(self, "input_kind_", None) == MATRIX:
+            input_names(self, input_features)  # which checks them
+        return object_array(names)
 
     def _read(self, X: Any, *, reset: bool) -> Rows:
         """Read X. Only a matrix has a width and column names, to record or to check."""
@@ -69,6 +67,9 @@ class IndexedTransformer(SetTransformer):
     metric: str
     weighting: str | None
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "vocabulary_")
+
     def _learn(self, rows: Rows) -> tuple[Universe, Sets]:
         check_measure(self.metric, self.weighting)
         self._run()
@@ -80,7 +81,7 @@ class IndexedTransformer(SetTransformer):
         self._forget_derived()
 
     def _encode(self, X: Any) -> Sets:
-        check_is_fitted(self, "vocabulary_")
+        self._check_fitted()
         universe = self._derive(
             "universe",
             lambda: Universe(self.input_kind_, self._rule(), self.vocabulary_, self.token_weights_),
@@ -88,7 +89,7 @@ class IndexedTransformer(SetTransformer):
         return universe.encode(self._read(X, reset=False))
 
     def _index(self) -> SetIndex:
-        check_is_fitted(self, "vocabulary_")
+        self._check_fitted()
 
         def build() -> SetIndex:
             sets = Sets.weigh(Ragged(self._members, self._offsets), self.token_weights_)

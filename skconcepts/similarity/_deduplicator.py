@@ -109,7 +109,7 @@ class Deduplicator(RecordEstimator):
         self._weigh(fields)
         fields, codes = self._collapse(fields)
         matcher = self._match_against(fields)
-        self._choose_threshold(matcher, fields)
+        self._choose_threshold(matcher)
         if pairs is not None:
             left, right, is_match = read_pairs(pairs, len(codes), len(codes))
             self._learn_from(matcher, None, (codes[left], codes[right], is_match))

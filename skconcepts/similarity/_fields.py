@@ -136,6 +136,8 @@ def distinct_rows(fields: list[Field], weights: Floats) -> tuple[Codes, Indices]
     """Number the distinct rows, as far as the fields with a weight tell, and find each's first."""
     codes = np.zeros(len(fields[0].codes), np.intp)
     for field, weight in zip(fields, weights, strict=True):
+        if codes[-1] == len(codes) - 1:  # all differ already
+            return codes, codes
         if weight:
             codes = pd.factorize(codes * len(field.levels) + field.codes)[0]
     return codes, np.diff(np.maximum.accumulate(codes), prepend=-1).nonzero()[0]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from skconcepts._core.columns import Floats
-from skconcepts._core.progress import track
+from skconcepts._core.progress import check_verbose, track
 from skconcepts._core.threads import count_threads, map_threads
 from skconcepts._core.validation import check_dense_size
 from skconcepts.similarity import _kernels
@@ -57,6 +57,13 @@ class Run(NamedTuple):
     verbose: Any = False
     longest: int = 8192
 
+    @classmethod
+    def plan(cls, n_jobs: Any, verbose: Any) -> "Run":
+        """Validate the user's parameters."""
+        count_threads(n_jobs)
+        check_verbose(verbose)
+        return cls(n_jobs, verbose)
+
     def against(self, n_rows: int) -> "Run":
         """Shorten the runs of a search in which each query may read every row."""
         return self._replace(longest=min(max(2**28 // n_rows, 64), self.longest))
@@ -65,7 +72,11 @@ class Run(NamedTuple):
         self, n_queries: int, work: Callable[[range], Any], description: str = "Comparing"
     ) -> list[Any]:
         """Call ``work`` on runs of queries, short enough for a progress bar and for Ctrl-C."""
-        step = min(max(n_queries // (16 * count_threads(self.n_jobs)), 64), self.longest)
+        n_threads = count_threads(self.n_jobs)
+        n_runs = 16 * n_threads if self.verbose else 8 * n_threads - 7
+        step = min(max(n_queries // n_runs, 64), self.longest)
+        if n_queries <= step and not self.verbose:
+            return [work(range(n_queries))]
         tasks = [range(at, min(at + step, n_queries)) for at in range(0, n_queries, step)]
         results = map_threads(work, tasks, self.n_jobs if len(tasks) > 1 else None)
         return list(track(results, self.verbose, description, len(tasks)))
@@ -88,7 +99,7 @@ class SetIndex:
             block = out[task.start : task.stop]
             _kernels.compare_all(tuple(queries), task.start, index, self.metric, block)
 
-        run.over(queries.n_rows, work)
+        run.against(self.sets.n_rows).over(queries.n_rows, work)
         return out
 
     def best(

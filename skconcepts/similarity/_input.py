@@ -117,7 +117,9 @@ def _is_matrix(X: Any, expected: str | None, name: str) -> bool:
 
 def _lists_are_a_matrix(X: Any, expected: str | None, name: str) -> bool:
     """Rows of numbers of one length may be a matrix, or may list the ids of their members."""
-    if not X or not all(isinstance(row, list | tuple | np.ndarray) for row in X):
+    if not X or isinstance(X[0], str):
+        return False
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in X):
         return False
     if len(set(map(len, X))) > 1 or not len(X[0]) or isinstance(X[0][0], str):
         return False

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
@@ -97,10 +96,10 @@ class RecordLinker(RecordEstimator):
         self.n_samples_fit_ = len(fields[0].codes)
         self._adapts = self.threshold == "auto" and pairs is None
         self._forget_derived()
-        self._choose_threshold(self._matcher(), fields)
+        self._choose_threshold(self._matcher())
         if pairs is not None:
             records = self._matcher().encode(read_fields(self, other, reset=False))
-            labelled = read_pairs(pairs, len(records.places), self.n_samples_fit_)
+            labelled = read_pairs(pairs, records.n_rows, self.n_samples_fit_)
             self._learn_from(self._matcher(), records, labelled)
         return self
 
@@ -146,11 +145,14 @@ class RecordLinker(RecordEstimator):
         """Return the score of each given (position in X, position in the reference)."""
         matcher = self._matcher()
         records = matcher.encode(read_fields(self, X, reset=False))
-        left, right, _ = read_pairs(pairs, len(records.places), self.n_samples_fit_)
+        left, right, _ = read_pairs(pairs, records.n_rows, self.n_samples_fit_)
         return matcher.score(records, left, right, self._weights())
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_samples_fit_")
+
     def _matcher(self) -> Matcher:
-        check_is_fitted(self, "n_samples_fit_")
+        self._check_fitted()
         return self._derive(
             "matcher", lambda: self._match_against([Field(*field) for field in self._fields])
         )

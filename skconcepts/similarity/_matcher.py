@@ -29,8 +29,12 @@ class Records(NamedTuple):
     """A table, ready to compare. ``parts`` is what the kernels take."""
 
     parts: tuple[NDArray[Any], ...]
-    whole_texts: Rows
-    whole_trigrams: Sets
+    # The whole text's trigrams, and its words, by which partners are looked up.
+    keys: tuple[Sets, ...]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.places)
 
     @property
     def places(self) -> Floats:
@@ -40,6 +44,12 @@ class Records(NamedTuple):
     def completeness(self) -> Floats:
         """Below 1 where a record's fields together weigh less than the best single field."""
         return self.parts[4]
+
+    def take(self, rows: Indices) -> "Records":
+        n_sets = len(self.parts[2]) // self.n_rows
+        sets = Sets(*self.parts[:3]).take((n_sets * rows[:, None] + np.arange(n_sets)).ravel())
+        parts = *sets, self.places[rows], self.completeness[rows]
+        return Records(parts, tuple(key.take(rows) for key in self.keys))
 
 
 class Matcher:
@@ -65,17 +75,20 @@ class Matcher:
         self.scales = [scale(fields[at].numbers(labels[at])) for at in self.measurements]
         texts = self._texts(fields)
         learned = [Universe.learn(rows, _TRIGRAMS, "cosine", "idf") for rows in texts]
+        # In a large table no trigram is rare, but words and pairs of words still are.
+        learned.append(Universe.learn(texts[0], _WORDS, "cosine", "idf"))
         self.universes = [universe for universe, _ in learned]
-        token_weights = [universe.weights for universe in self.universes]
+        self._indexes = [SetIndex(s, u.weights, "cosine") for u, s in (learned[0], learned[-1])]
+        token_weights = [universe.weights for universe in self.universes[:-1]]
         self._token_weights = np.concatenate(token_weights)
         self._bases = np.cumsum([0, *map(len, token_weights)]).tolist()
-        self.reference = self._assemble(fields, texts[0], [sets for _, sets in learned])
+        self.reference = self._assemble(fields, [sets for _, sets in learned])
 
     def encode(self, fields: list[Field]) -> Records:
         """Prepare another table."""
         texts = self._texts(fields)
-        sets = [universe.encode(rows) for universe, rows in zip(self.universes, texts, strict=True)]
-        return self._assemble(fields, texts[0], sets)
+        pairs = zip(self.universes, [*texts, texts[0]], strict=True)
+        return self._assemble(fields, [universe.encode(rows) for universe, rows in pairs])
 
     def score(self, records: Records, left: Indices, right: Indices, weights: Floats) -> Floats:
         """Return the score of each pair of a record and a reference record."""
@@ -99,7 +112,7 @@ class Matcher:
         """Return up to k likely partners of each record, best first; without records, of each
         reference record among the others."""
         table = self.reference if records is None else records
-        found = self._search(table, min(k + (records is None), len(self.reference.places)), run)
+        found = self._search(table, min(k + (records is None), self.reference.n_rows), run)
 
         def rank(task: range) -> Pairs:
             left, right = np.arange(task.start, task.stop), np.sort(found[task.start : task.stop])
@@ -120,7 +133,7 @@ class Matcher:
 
     def cluster(self, links: Pairs, weights: Floats, threshold: float) -> Indices:
         """Return the leader of each reference record's cluster, given the links, best first."""
-        own, size = np.arange(len(self.reference.places)), _record_kernels.REPRESENTATIVES**2
+        own, size = np.arange(self.reference.n_rows), _record_kernels.REPRESENTATIVES**2
         clusters = np.array([own, np.full_like(own, -1), own, np.ones_like(own)])
         scratch = *np.empty((2, size), np.intp), np.empty((size, len(self.part_order)))
         rest = self._weights(weights), threshold, clusters, (*scratch, np.empty(size))
@@ -144,16 +157,8 @@ class Matcher:
 
     def _search(self, table: Records, k: int, run: Run) -> Indices:
         """Return a row of reference records for each record, with repeats, and -1 for none."""
-        words, word_index = self._words
-        is_reference = table is self.reference
-        word_sets = word_index.sets if is_reference else words.encode(table.whole_texts)
-        found = [
-            index.best(_rarest(sets, index), k, 0, run)[1]
-            for index, sets in [
-                (self._trigram_index, table.whole_trigrams),
-                (word_index, word_sets),
-            ]
-        ]
+        keys = zip(self._indexes, table.keys, strict=True)
+        found = [index.best(_rarest(sets, index), k, 0, run)[1] for index, sets in keys]
         if self.measurements:
             tree, centre = self._tree
             is_missing = np.isnan(table.places)
@@ -168,16 +173,6 @@ class Matcher:
         return np.hstack(found)
 
     @cached_property
-    def _trigram_index(self) -> SetIndex:
-        return SetIndex(self.reference.whole_trigrams, self.universes[0].weights, "cosine")
-
-    @cached_property
-    def _words(self) -> tuple[Universe, SetIndex]:
-        """In a large table no trigram is rare, but words and pairs of words still are."""
-        universe, sets = Universe.learn(self.reference.whole_texts, _WORDS, "cosine", "idf")
-        return universe, SetIndex(sets, universe.weights, "cosine")
-
-    @cached_property
     def _tree(self) -> tuple[KDTree, Floats]:
         places = self.reference.places
         centre = np.nanmedian(places, axis=0)
@@ -188,11 +183,11 @@ class Matcher:
         whole = list(map(" ".join, zip(*texts, strict=True))) or [""] * len(fields[0].codes)
         return [Rows(TEXT, column) for column in (whole, *texts)]
 
-    def _assemble(self, fields: list[Field], whole_texts: Rows, sets: list[Sets]) -> Records:
-        n_rows = whole_texts.n_rows
+    def _assemble(self, fields: list[Field], all_sets: list[Sets]) -> Records:
+        *sets, words = all_sets
         members, offsets = _interleave(sets, self._bases)
         sizes = np.column_stack([part.sizes for part in sets])
-        places = np.empty((n_rows, len(self.measurements)))
+        places = np.empty((words.n_rows, len(self.measurements)))
         for column, (at, scale) in enumerate(zip(self.measurements, self.scales, strict=True)):
             places[:, column] = scale.place(fields[at].numbers(self.labels[at]))
         present = np.hstack([sizes[:, 1:] > 0, ~np.isnan(places)])
@@ -200,7 +195,7 @@ class Matcher:
         # Squared, so that a town alone falls below any automatic threshold, but not a name.
         completeness = np.minimum(present @ weights / (weights.max(initial=0) or 1), 1) ** 2
         parts = members, offsets, sizes.ravel(), places, completeness
-        return Records(parts, whole_texts, sets[0])
+        return Records(parts, (sets[0], words))
 
 
 def _interleave(sets: list[Sets], bases: list[int]) -> Ragged:
@@ -219,9 +214,10 @@ def _interleave(sets: list[Sets], bases: list[int]) -> Ragged:
 
 def _rarest(sets: Sets, index: SetIndex) -> Sets:
     """Keep each row's rarest tokens, within the budget of postings, and at least one."""
-    running = np.append(0, index.frequencies.take(sets.members, mode="clip").cumsum())
+    running = Ragged.from_lengths(sets.members, index.frequencies.take(sets.members, mode="clip"))[1]
     starts, stops = sets.offsets[:-1], sets.offsets[1:]
     # The token that passes the budget is kept too.
     starts = np.maximum(starts, running.searchsorted(running[stops] - _POSTINGS_PER_RECORD) - 1)
-    bounds = np.column_stack([starts, stops]).ravel()
-    return Sets(*Ragged(sets.members, bounds).take(np.arange(0, len(bounds), 2)), sets.sizes)
+    kept = Ragged.from_lengths(sets.members, stops - starts).offsets
+    entries = (starts - kept[:-1]).repeat(stops - starts) + np.arange(kept[-1])
+    return Sets(sets.members.take(entries), kept, sets.sizes)

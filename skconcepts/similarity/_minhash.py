@@ -10,17 +10,17 @@ from sklearn.utils import Tags
 from skconcepts._core.columns import Floats, as_numbers, object_array
 from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Levels, kinds_of
-from skconcepts._core.progress import track
 from skconcepts._core.ragged import Ragged
-from skconcepts._core.tables import input_names
-from skconcepts._core.texts import in_batches
-from skconcepts._core.threads import map_threads
 from skconcepts._core.tokens import hash_strings, hash_tokens
 from skconcepts._core.validation import check_dense_size, check_number
 from skconcepts.similarity._base import SetTransformer
-from skconcepts.similarity._input import MATRIX, TEXT
+from skconcepts.similarity._index import Run
+from skconcepts.similarity._input import TEXT
 
 Signatures = NDArray[np.uint32]
+
+# The characters or tokens of a run of rows, whose work then stays in the cache.
+_SIZE_PER_RUN = 100_000
 
 
 class MinHashVectorizer(SetTransformer):
@@ -87,43 +87,45 @@ class MinHashVectorizer(SetTransformer):
         self._read(X, reset=True)
         return self
 
+    def fit_transform(self, X: Any, y: Any = None) -> Signatures:
+        """Fit, and return the signatures of X, which is read once."""
+        return self._sign(X, reset=True)
+
     def transform(self, X: Any) -> Signatures:
         """Return the signatures, as uint32 of shape (n_samples, n_hashes)."""
-        rule, run, functions = self._rule(), self._run(), self._functions()
-        rows = self._read(X, reset=False)
-        check_dense_size(rows.n_rows, self.n_hashes, "Lower n_hashes, or transform in batches.")
-        out = np.empty((rows.n_rows, self.n_hashes), np.uint32)
-        if rows.kind != TEXT:
-            codes, levels = rows.factorize()
-            hashes = Ragged(_hash_levels(levels).take(codes.values), codes.offsets)
-
-            def sketch_sets(task: range) -> None:
-                offsets = hashes.offsets[task.start : task.stop + 1]
-                _sketch(hashes.values, offsets, *functions, out[task.start : task.stop])
-
-            run.over(rows.n_rows, sketch_sets)
-            return out
-
-        def sketch_texts(task: tuple[Any, int]) -> None:
-            _sketch(*hash_tokens(task[0], rule), *functions, out[task[1] :])
-
-        batches = list(in_batches(rows.data))
-        tasks = zip(batches, np.cumsum([0, *map(len, batches)]), strict=False)
-        done = map_threads(sketch_texts, tasks, self.n_jobs if len(batches) > 1 else None)
-        list(track(done, self.verbose, "Hashing", len(batches)))
-        return out
+        return self._sign(X, reset=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Return ``minhash0``, ``minhash1`` and so on."""
-        if getattr(self, "input_kind_", None) == MATRIX:
-            input_names(self, input_features)
-        return object_array([f"minhash{position}" for position in range(self.n_hashes)])
+        return self._name_columns([f"minhash{at}" for at in range(self.n_hashes)], input_features)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+    def _sign(self, X: Any, *, reset: bool) -> Signatures:
+        rule, run, functions = self._rule(), self._run(), self._functions()
+        rows = self._read(X, reset=reset)
+        check_dense_size(rows.n_rows, self.n_hashes, "Lower n_hashes, or transform in batches.")
+        out = np.empty((rows.n_rows, self.n_hashes), np.uint32)
+        if rows.kind == TEXT:
+            size = sum(map(len, rows.data))
+        else:
+            codes, levels = rows.factorize()
+            hashes, size = _hash_levels(levels).take(codes.values), len(codes.values)
+
+        def sketch(task: range) -> None:
+            if rows.kind == TEXT:
+                tokens = hash_tokens(rows.data[task.start : task.stop], rule)
+            else:
+                tokens = Ragged(hashes, codes.offsets[task.start : task.stop + 1])
+            _sketch(*tokens, *functions, out[task.start : task.stop])
+
+        longest = max(_SIZE_PER_RUN * rows.n_rows // (size + rows.n_rows), 1)
+        Run(run.n_jobs, run.verbose, longest).over(rows.n_rows, sketch, "Hashing")
+        return out
 
     def _functions(self) -> tuple[Signatures, Signatures]:
         check_number("n_hashes", self.n_hashes, at_least=1, at_most=2**20, integer=True)
@@ -153,14 +155,17 @@ def minhash_similarity(X: Any, Y: Any = None) -> Floats:
         )
     check_dense_size(len(left), len(right), "Use JaccardNeighbors to find the similar pairs.")
     out = np.zeros((len(left), len(right)))
-    _agree(left, right, out)
+    step = max(2**30 // max(right.size, 1), 1)  # rows between which Ctrl-C acts
+    for start in range(0, len(left), step):
+        _agree(left[start : start + step], right, out[start : start + step])
     return out
 
 
 def _read_signatures(signatures: Any, name: str) -> Signatures:
     numbers = as_numbers(signatures, name)
     exact = numbers.astype(np.uint32, order="C")
-    if numbers.ndim != 2 or not numbers.shape[1] or (exact != numbers).any():
+    is_changed = numbers.dtype != np.uint32 and (exact != numbers).any()
+    if numbers.ndim != 2 or not numbers.shape[1] or is_changed:
         raise ValueError(f"{name} must be a 2-D array of signatures from MinHashVectorizer.")
     return exact
 
@@ -215,7 +220,7 @@ def _sketch(hashes: Any, offsets: Any, factors: Any, increments: Any, out: Any) 
 def _agree(left: Any, right: Any, out: Any) -> None:
     for i in range(len(left)):
         for j in range(len(right) if left[i, 0] else 0):
-            agreed = 0
+            agreed = np.uint32(0)  # as wide as a hash, so that the loop vectorises well
             for position in range(left.shape[1]):
-                agreed += left[i, position] == right[j, position]
+                agreed = np.uint32(agreed + np.uint32(left[i, position] == right[j, position]))
             out[i, j] = agreed / left.shape[1]

@@ -4,15 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.columns import Floats, object_array
+from skconcepts._core.columns import Floats
 from skconcepts._core.sparse import make_csr
-from skconcepts._core.tables import input_names
 from skconcepts._core.validation import check_flag, check_number
 from skconcepts.similarity._base import IndexedTransformer
 from skconcepts.similarity._index import Pairs
-from skconcepts.similarity._input import MATRIX
 from skconcepts.similarity._sets import Indices, Sets
 
 _DEFAULT_NEIGHBORS = 5
@@ -92,7 +89,7 @@ class JaccardNeighbors(IndexedTransformer):
         Both have shape (n_samples, n_neighbors), whatever the ``threshold``: a distance of 1
         marks a row that shares nothing. Without X, each fitted row is compared with the others.
         """
-        check_is_fitted(self, "vocabulary_")
+        self._check_fitted()
         _check_limits(n_neighbors, None)
         check_flag("return_distance", return_distance)
         k = n_neighbors or self.n_neighbors or _DEFAULT_NEIGHBORS
@@ -140,10 +137,9 @@ class JaccardNeighbors(IndexedTransformer):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Return a name for each fitted row."""
-        check_is_fitted(self, "vocabulary_")
-        if self.input_kind_ == MATRIX:
-            input_names(self, input_features)
-        return object_array([f"jaccardneighbors{row}" for row in range(self.n_samples_fit_)])
+        self._check_fitted()
+        names = [f"jaccardneighbors{row}" for row in range(self.n_samples_fit_)]
+        return self._name_columns(names, input_features)
 
     def _graph(self, queries: Sets) -> Any:
         k = min((self.n_neighbors or _DEFAULT_NEIGHBORS) + 1, self.n_samples_fit_)

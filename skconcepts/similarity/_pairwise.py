@@ -3,8 +3,7 @@
 from typing import Any
 
 from skconcepts._core.columns import Floats
-from skconcepts.similarity._base import plan_run
-from skconcepts.similarity._index import SetIndex
+from skconcepts.similarity._index import Run, SetIndex
 from skconcepts.similarity._input import MATRIX, read_rows
 from skconcepts.similarity._sets import Universe, check_measure, token_rule
 
@@ -61,7 +60,7 @@ def jaccard_similarity(
     >>> jaccard_similarity([{1, 2, 3}], [{2, 3}], metric="dice")
     array([[0.8]])
     """
-    rule, run = token_rule(analyzer, ngram_range, lowercase), plan_run(n_jobs, verbose)
+    rule, run = token_rule(analyzer, ngram_range, lowercase), Run.plan(n_jobs, verbose)
     check_measure(metric, weighting)
     others = read_rows(X) if Y is None else read_rows(Y, name="Y")
     rows = others if Y is None else read_rows(X, others.kind)

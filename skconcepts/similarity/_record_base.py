@@ -12,7 +12,6 @@ from skconcepts._core.columns import Floats
 from skconcepts._core.levels import Codes
 from skconcepts._core.tables import column_label
 from skconcepts._core.validation import check_number
-from skconcepts.similarity._base import plan_run
 from skconcepts.similarity._calibration import halfway_threshold, learn_weights
 from skconcepts.similarity._fields import (
     TEXT_FIELD,
@@ -21,7 +20,7 @@ from skconcepts.similarity._fields import (
     distinct_rows,
     read_fields,
 )
-from skconcepts.similarity._index import Pairs
+from skconcepts.similarity._index import Pairs, Run
 from skconcepts.similarity._matcher import Matcher, Records
 
 _BACKGROUND_ROWS, _BACKGROUND_NEIGHBORS = 200, 10
@@ -44,7 +43,7 @@ class RecordEstimator(Estimator):
     def _read_reference(self, X: Any) -> list[Field]:
         check_number("threshold", self.threshold, at_least=0, at_most=1, also=["auto"])
         check_number("n_candidates", self.n_candidates, at_least=1, integer=True)
-        plan_run(self.n_jobs, self.verbose)
+        Run.plan(self.n_jobs, self.verbose)
         return read_fields(self, X, reset=True)
 
     def _collapse(self, fields: list[Field]) -> tuple[list[Field], Codes]:
@@ -67,18 +66,17 @@ class RecordEstimator(Estimator):
         return Matcher(fields, self.field_kinds_, self._prior_weights, labels)
 
     def _candidates(self, matcher: Matcher, records: Records | None) -> Pairs:
-        run = plan_run(self.n_jobs, self.verbose)
+        run = Run.plan(self.n_jobs, self.verbose)
         return matcher.candidates(records, self.n_candidates, self._weights(), run)
 
-    def _choose_threshold(self, matcher: Matcher, fields: list[Field]) -> None:
+    def _choose_threshold(self, matcher: Matcher) -> None:
         """Set the threshold from a sample of rows, whose own score of 1 is not a near miss."""
         if self.threshold != "auto":
             self.threshold_ = float(self.threshold)
             return
-        n_rows = len(fields[0].codes)
+        n_rows = matcher.reference.n_rows
         rows = np.linspace(0, n_rows - 1, min(n_rows, _BACKGROUND_ROWS)).astype(np.intp)
-        sample = matcher.encode([field.take(rows) for field in fields])
-        run = plan_run(self.n_jobs, False)
+        sample, run = matcher.reference.take(rows), Run(self.n_jobs)
         near = matcher.candidates(sample, _BACKGROUND_NEIGHBORS + 1, self._weights(), run)
         self.threshold_ = halfway_threshold(near.similarity)
         if matcher.measurements and not matcher.text_fields:
@@ -92,8 +90,8 @@ class RecordEstimator(Estimator):
             raise ValueError("pairs holds no match. Label some pairs of records that do match.")
         if is_match.all():  # then the labelled records' other candidates stand for non-matches
             rivals = self._candidates(matcher, records)
-            shift = 0 if records is None else len(matcher.reference.places)
-            n_nodes = shift + len((records or matcher.reference).places)
+            shift = 0 if records is None else matcher.reference.n_rows
+            n_nodes = shift + (records or matcher.reference).n_rows
             graph = coo_array((is_match, (left + shift, right)), (n_nodes, n_nodes))
             entities = connected_components(graph, directed=False)[1]
             differ = entities[rivals.left + shift] != entities[rivals.right]

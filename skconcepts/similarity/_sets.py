@@ -118,13 +118,15 @@ def _distinct(ids: Ragged, n_ids: int) -> Ragged:
     shift = n_ids.bit_length()
     n_rows = min(1 << max(31 - shift, 0), 1024)
     key_type: Any = np.int32 if n_rows >= 256 else np.int64
-    n_rows, end, new_offsets = max(n_rows, 256), 0, np.zeros_like(offsets)
+    n_rows, end, new_offsets = max(n_rows, 256), 0, np.empty(len(offsets), np.intp)
     for first in range(0, ids.n_rows, n_rows):
         bounds = offsets[first : first + n_rows + 1]
-        lowest = np.arange(len(bounds) - 1, dtype=key_type) << shift
-        keys = lowest.repeat(bounds[1:] - bounds[:-1]) | values[bounds[0] : bounds[-1]]
+        lowest = np.arange(0, len(bounds) - 1 << shift, 1 << shift, key_type)
+        keys = lowest.repeat(bounds[1:] - bounds[:-1])
+        keys |= values[bounds[0] : bounds[-1]]
         keys.sort()
-        is_first = np.ones(len(keys), np.bool_)
+        is_first = np.empty(len(keys), np.bool_)
+        is_first[:1] = True
         np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
         keys = keys.compress(is_first)
         new_offsets[first : first + len(lowest)] = end + keys.searchsorted(lowest)

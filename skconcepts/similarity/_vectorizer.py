@@ -5,11 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import Floats, object_array
 from skconcepts._core.ragged import Ragged
-from skconcepts._core.tables import input_names
 from skconcepts._core.validation import check_number, make_rng
 from skconcepts.similarity._base import IndexedTransformer
 from skconcepts.similarity._index import Run, SetIndex
@@ -111,10 +109,9 @@ class JaccardVectorizer(IndexedTransformer):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Return names such as ``jaccard(acme corp)``."""
-        check_is_fitted(self, "vocabulary_")
-        if self.input_kind_ == MATRIX:
-            input_names(self, input_features)
-        return object_array([f"{self.metric}({name})" for name in self.reference_names_])
+        self._check_fitted()
+        names = [f"{self.metric}({name})" for name in self.reference_names_]
+        return self._name_columns(names, input_features)
 
 
 def _spread(sets: Sets, weights: Floats, n_references: int, rng: np.random.Generator) -> Indices:
