@@ -114,7 +114,7 @@ class SetIndex:
         return similarities.reshape(-1, k), rows.reshape(-1, k)
 
     def within(self, queries: Sets | None, threshold: float, run: Run) -> Pairs:
-        """Return all pairs that reach ``threshold``; without queries, each once, as left < right."""
+        """Return the pairs that reach ``threshold``. Without queries, only left < right."""
         self_join = queries is None
         if threshold < _PREFIX_THRESHOLD or self.metric == _kernels.OVERLAP:
             found = self._scan(queries, 0, threshold, run)

@@ -214,7 +214,9 @@ def _interleave(sets: list[Sets], bases: list[int]) -> Ragged:
 
 def _rarest(sets: Sets, index: SetIndex) -> Sets:
     """Keep each row's rarest tokens, within the budget of postings, and at least one."""
-    running = Ragged.from_lengths(sets.members, index.frequencies.take(sets.members, mode="clip"))[1]
+    running = Ragged.from_lengths(sets.members, index.frequencies.take(sets.members, mode="clip"))[
+        1
+    ]
     starts, stops = sets.offsets[:-1], sets.offsets[1:]
     # The token that passes the budget is kept too.
     starts = np.maximum(starts, running.searchsorted(running[stops] - _POSTINGS_PER_RECORD) - 1)

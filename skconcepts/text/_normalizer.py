@@ -1,29 +1,19 @@
 """One spelling for each word."""
 
 import re
-import unicodedata
-from collections.abc import Callable
-from functools import cache, partial
 from itertools import chain, islice
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from sklearn.exceptions import NotFittedError
 
-from skconcepts._core import characters
 from skconcepts._core.columns import split_columns
 from skconcepts._core.validation import check_flag, check_option
-from skconcepts.text import _english
-from skconcepts.text._documents import Documents, Objects, TextStep, read_documents, read_words
-from skconcepts.text._rewriting import Replacements, expand_contractions
+from skconcepts.text._documents import Documents, Objects, TextStep, read_documents
+from skconcepts.text._rewriting import read_replacements, read_stop_words
 from skconcepts.text._sentences import Boundaries
-from skconcepts.text._shapes import lower, shape_of
-from skconcepts.text._tokenizer import EMOTICON, token_pattern, tokenize
-from skconcepts.text._word_forms import WORD_CLASSES, Reducer, make_lemmatizer, make_stemmer
-
-_NUMBER = re.compile(r"\d++(?:[.,]\d++){0,20}")
-_STROKES = str.maketrans("øØłŁđĐħĦı", "oOlLdDhHi")
-# Only on Latin and Greek letters are marks mere accents: й and が are letters of their own.
-_ACCENTS = re.compile("(?<=[A-Za-z\u00c0-\u024f\u0370-\u03ff])[\u0300-\u036f]+")
+from skconcepts.text._spelling import Settings, Speller, speller_for
+from skconcepts.text._tokenizer import token_pattern, tokenize
+from skconcepts.text._word_forms import WORD_CLASSES
 
 
 class TextNormalizer(TextStep):
@@ -48,7 +38,7 @@ class TextNormalizer(TextStep):
     digits : {"keep", "mask", "drop"}, default="keep"
         "mask" writes each number as 0. "drop" removes tokens that have digits and no letter.
     stop_words : "english", list of str or None, default=None
-        Words to remove, in any case. The English list holds only function words.
+        Words or phrases to remove, in any case. The English list holds only function words.
     keep_negations : bool, default=True
         Never remove an English negation, such as "not" or "never", even if it is listed.
     lowercase : bool, default=True
@@ -119,29 +109,27 @@ class TextNormalizer(TextStep):
 
     def transform(self, X: Any) -> Objects:
         """Return the normalised rows, in a 1-D array."""
-        plan = self._prepare()
+        speller = self._prepare()
         documents, tags = _read_tagged(X)
         uses_tags = self.word_form == "lemma" and self.language == "en"
         if uses_tags and tags is None and self.tagger is not None:
             pieces, tags = self._tag(documents.pieces)
         else:
-            pieces = [tokenize(piece, plan.pattern) for piece in documents.pieces]
-        forms = _Memo(partial(self._spell, plan))
+            pieces = [tokenize(piece, speller.pattern) for piece in documents.pieces]
         results = []
         for at, (piece, tokens) in enumerate(zip(documents.pieces, pieces, strict=True)):
             classes = list(map(WORD_CLASSES.get, tags[at])) if uses_tags and tags else None
-            if plan.replacements:
-                plan.replacements.apply(tokens)
-            if plan.expands:
-                expand_contractions(tokens, classes)
+            speller.rewrite(tokens, classes)
             keys = zip(tokens, classes, strict=True) if classes else tokens
-            words = chain.from_iterable(map(forms.__getitem__, keys))
+            words = chain.from_iterable(map(speller.__getitem__, keys))
             results.append(" ".join(words) if isinstance(piece, str) else list(words))
+        speller.bound_memory()
         return documents.regroup(results)
 
-    def _prepare(self) -> "_Plan":
-        for name in ("expand_contractions", "expand_abbreviations", "keep_negations"):
-            check_flag(name, getattr(self, name))
+    def _prepare(self) -> Speller:
+        check_flag("expand_contractions", self.expand_contractions)
+        check_flag("expand_abbreviations", self.expand_abbreviations)
+        check_flag("keep_negations", self.keep_negations)
         check_flag("lowercase", self.lowercase)
         check_flag("strip_accents", self.strip_accents)
         check_option("punctuation", self.punctuation, ["drop", "keep"])
@@ -155,17 +143,21 @@ class TextNormalizer(TextStep):
         if self.tagger is not None:
             _check_tagger(self.tagger, is_english)
         expands = is_english and bool(self.expand_contractions)
-        pattern = token_pattern(expands or self.tagger is not None, True)
-        replacements = None
-        if self.replacements is not None:
-            replacements = Replacements(self.replacements, pattern, bool(self.lowercase))
-        stop_words = read_stop_words(self.stop_words)
-        if self.keep_negations:
-            stop_words -= {w for w in stop_words if w in _english.NEGATIONS or w.endswith("n't")}
-        make = {"stem": make_stemmer, "lemma": make_lemmatizer}.get(self.word_form or "")
-        return _Plan(
-            pattern, replacements, expands, stop_words, make(self.language) if make else None
+        settings = Settings(
+            replacements=read_replacements(self.replacements),
+            splits_contractions=expands or self.tagger is not None,
+            expands_contractions=expands,
+            expands_abbreviations=is_english and self.expand_abbreviations,
+            punctuation=self.punctuation,
+            digits=self.digits,
+            stop_words=read_stop_words(self.stop_words),
+            keep_negations=self.keep_negations,
+            lowercase=self.lowercase,
+            word_form=self.word_form,
+            strip_accents=self.strip_accents,
+            language=self.language,
         )
+        return speller_for(settings)
 
     def _tag(self, pieces: list[Any]) -> tuple[list[list[str]], list[list[Any]]]:
         """Return each piece's tokens and their tags. Text is tagged a sentence at a time."""
@@ -178,91 +170,6 @@ class TextNormalizer(TextStep):
         tags = chain.from_iterable(self.tagger.predict(sentences) if sentences else [])
         tokens = [list(chain.from_iterable(group)) for group in groups]
         return tokens, [list(islice(tags, len(piece))) for piece in tokens]
-
-    def _spell(self, plan: "_Plan", key: str | tuple[str, str | None]) -> list[str]:
-        """Return the words, if any, that a token becomes. It may come with its class."""
-        token, word_class = (key, None) if isinstance(key, str) else key
-        if token.isalpha() and token.isascii() and not self.expand_abbreviations:  # most are
-            return [word] if (word := self._spell_word(plan, token, word_class)) else []
-        if not token.isascii():
-            token = "".join(c for c in shape_of(token)[0] if _role(c) != characters.IGNORED)
-            token = token.replace("’", "'")
-        words = [token]
-        if self.expand_abbreviations and self.language == "en":
-            words = _english.EXPANSIONS.get(lower(token), token).split()
-        elif not token.isalnum():
-            words = token.split()
-        if plan.expands and "'" in token[1:]:  # a contraction that came as one token
-            words = [part for word in words for part in _take_apart(word)]
-        spelt = (self._spell_word(plan, word, word_class) for word in words)
-        return [word for word in spelt if word]
-
-    def _spell_word(self, plan: "_Plan", word: str, word_class: str | None) -> str:
-        lowered = lower(word)
-        if lowered in plan.stop_words:
-            return ""
-        if not word.isalpha():
-            is_possessive = lowered == "'s" and word_class != "verb" and plan.expands
-            if self.punctuation == "drop" and (is_possessive or _is_punctuation(word)):
-                return ""
-            if self.digits == "mask":
-                word, lowered = _NUMBER.sub("0", word), _NUMBER.sub("0", lowered)
-            elif self.digits == "drop" and _NUMBER.search(word) and not any(map(str.isalpha, word)):
-                return ""
-        if plan.reduce is not None:
-            # A capital helps the dictionary, but hinders the stemmer.
-            is_plain = self.lowercase and self.word_form == "stem"
-            word = plan.reduce(lowered if is_plain else word, word_class)
-            lowered = lower(word)
-        word = lowered if self.lowercase else word
-        if self.strip_accents and not word.isascii():
-            bare = _ACCENTS.sub("", unicodedata.normalize("NFD", word)).translate(_STROKES)
-            word = unicodedata.normalize("NFC", bare)
-        return word
-
-
-class _Plan(NamedTuple):
-    pattern: re.Pattern[str]
-    replacements: Replacements | None
-    expands: bool
-    stop_words: frozenset[str]
-    reduce: Reducer | None
-
-
-class _Memo(dict[Any, list[str]]):
-    def __init__(self, work: Callable[[Any], list[str]]) -> None:
-        self.work = work
-
-    def __missing__(self, key: Any) -> list[str]:
-        self[key] = result = self.work(key)
-        return result
-
-
-def read_stop_words(stop_words: Any) -> frozenset[str]:
-    """Read the parameter, as words in lower case."""
-    if isinstance(stop_words, str):
-        check_option("stop_words, if not a list,", stop_words, ["english", None])
-        return _english.STOP_WORDS
-    return frozenset(lower(shape_of(word)[0]) for word in read_words(stop_words, "stop_words"))
-
-
-@cache
-def _role(character: str) -> int:
-    return characters.character_table(True, False, "drop").role(character)
-
-
-def _is_punctuation(word: str) -> bool:
-    roles = {_role(character) for character in set(word) - {"_"}}
-    has_content = characters.LETTER in roles or characters.SOLO in roles
-    return not (has_content or re.fullmatch(EMOTICON, word))
-
-
-def _take_apart(word: str) -> list[str]:
-    parts = tokenize(word, token_pattern(True, False))
-    if not any(lower(part) in _english.CLITICS for part in parts):
-        return [word]
-    expand_contractions(parts)
-    return parts
 
 
 def _check_tagger(tagger: Any, is_english: bool) -> None:

@@ -24,15 +24,9 @@ WORD = f"{LETTER}0-9_{ATTACHED}"
 BLANK = r"\x00-\x20\x7f"
 
 
-class _StandIns(dict[int, str]):
-    def __missing__(self, point: int) -> str:
-        self[point] = stand_in = _stand_in(chr(point))
-        return stand_in
-
-
 def _stand_in(character: str) -> str:
     if character.isascii() or character == JOINER:
-        return character
+        return character.replace("\0", "\x01")
     role = characters.character_table(True, False, "split").role(character)
     if role == characters.SPACE:
         return {"\x85": "\n", "\u2028": "\n", "\u2029": "\f"}.get(character, " ")
@@ -49,7 +43,8 @@ def _stand_in(character: str) -> str:
     return EMOJI if unicodedata.category(character) in ("So", "Cn") else character
 
 
-_STAND_INS = _StandIns()
+# By code point, and 0 until one is first met.
+_STAND_INS = np.zeros(0x110000, np.uint32)
 
 
 def shape_of(text: str) -> tuple[str, str]:
@@ -57,7 +52,11 @@ def shape_of(text: str) -> tuple[str, str]:
     if text.isascii():
         return text, text
     text = unicodedata.normalize("NFC", text)
-    return text, text.translate(_STAND_INS)
+    points = characters.code_points(text)
+    while "\0" in (shape := str(_STAND_INS.take(points).data, "utf-32-le")):
+        new = np.unique(points[_STAND_INS.take(points) == 0]).tolist()
+        _STAND_INS[new] = [ord(_stand_in(chr(point))) for point in new]
+    return text, shape
 
 
 def locate(spans: list[Any], text: str, original: str) -> NDArray[np.intp]:
@@ -82,7 +81,7 @@ def lower(word: str) -> str:
 def read_abbreviations(abbreviations: Any) -> frozenset[str]:
     """Read the parameter: any case, with or without the last full stop."""
     words = [
-        lower(shape_of(word)[0]).strip().rstrip(".")
+        lower(unicodedata.normalize("NFC", word)).strip().rstrip(".")
         for word in read_words(abbreviations, "abbreviations")
     ]
     for word in words:

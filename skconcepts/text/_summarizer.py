@@ -16,14 +16,23 @@ from skconcepts._core.tokens import Lexicon, TokenRule
 from skconcepts._core.validation import check_number, check_option
 from skconcepts.text import _english
 from skconcepts.text import _summary_kernels as kernels
+from skconcepts.text._batches import batches
 from skconcepts.text._documents import Documents, Objects, TextStep, read_documents
-from skconcepts.text._normalizer import read_stop_words
+from skconcepts.text._rewriting import read_stop_words
 from skconcepts.text._sentences import Boundaries
 
 Array = NDArray[Any]
 
 _MAX_TOPICS, _DENSE_SENTENCES, _BATCH_SENTENCES = 10, 300, 2**13
 _STOP_WORD_WEIGHT = 0.5
+
+
+class _Vectors(NamedTuple):
+    """A sparse row for each sentence."""
+
+    indptr: Array
+    terms: Array
+    data: Array
 
 
 class _Ranking(NamedTuple):
@@ -58,7 +67,8 @@ class Summarizer(TextStep):
     max_similarity : float, default=0.7
         The greatest cosine between two sentences of a summary. 1 allows repeats.
     stop_words : "english", list of str or None, default="english"
-        Words that weigh half. A sentence that has no other is taken only as a last resort.
+        Words that weigh half, as does each word of a listed phrase. A sentence that has no other
+        is taken only as a last resort.
 
     References
     ----------
@@ -124,17 +134,15 @@ class Summarizer(TextStep):
 
     def _rank(self, sentences: list[str], groups: Array) -> _Ranking:
         vectors, lengths, is_empty = _vectorize(sentences, self._prepare())
-        arrays = vectors.indptr.astype(np.intp), vectors.indices.astype(np.intp), vectors.data
-        sums, scores = np.zeros(vectors.shape[1]), np.zeros(len(sentences))
-        cuts = [0, *(np.diff(groups[1:] // _BATCH_SENTENCES).nonzero()[0] + 1), len(groups) - 1]
-        batches = [groups[start : stop + 1] for start, stop in pairwise(cuts)]
+        sums, scores = np.zeros(vectors.terms.max(initial=0) + 1), np.zeros(len(sentences))
+        runs = [groups[start : stop + 1] for start, stop in batches(groups, _BATCH_SENTENCES)]
         if self.method == "textrank":
             work = np.empty((3, len(sentences)))
-            for batch in batches:
-                kernels.text_rank(batch, *arrays, sums, work, scores)
+            for run in runs:
+                kernels.text_rank(run, *vectors, sums, work, scores)
         else:
             for first, last in pairwise(groups.tolist()):
-                scores[first:last] = _latent_lengths(vectors[first:last])
+                scores[first:last] = _latent_lengths(vectors, first, last)
         scores[is_empty] = 0
         merits = np.where(is_empty, -1.0, scores / np.cbrt(lengths + 8.0))
         group_of = np.arange(len(groups) - 1).repeat(np.diff(groups))
@@ -145,8 +153,8 @@ class Summarizer(TextStep):
         n_sentences = self.n_sentences or self.max_words or 3
         limits = [min(int(limit), 2**62) for limit in (n_sentences, self.max_words or 0)]
         chosen, max_similarity = np.zeros(len(sentences), bool), float(self.max_similarity)
-        for batch in batches:
-            kernels.choose(batch, *arrays, sums, merits, n_words, *limits, max_similarity, chosen)
+        for run in runs:
+            kernels.choose(run, *vectors, sums, merits, n_words, *limits, max_similarity, chosen)
         # Where no sentence fits, or all are stop words, the best is taken all the same.
         lacking = np.bincount(group_of[chosen], minlength=len(groups) - 1) == 0
         chosen[order[groups[:-1][lacking & (np.diff(groups) > 0)]]] = True
@@ -173,21 +181,25 @@ def _read_sentences(documents: Documents) -> tuple[list[str], Array]:
     return sentences.tolist(), groups
 
 
-def _vectorize(sentences: list[str], stop_words: frozenset[str]) -> tuple[Any, Array, Array]:
+def _vectorize(sentences: list[str], stop_words: frozenset[str]) -> tuple[_Vectors, Array, Array]:
     """Return each sentence's row of length 1, its number of words, and whether all are stopped."""
     ids, offsets = (lexicon := Lexicon()).learn(sentences, TokenRule())
     stopped, words = _cut_stop_words(stop_words), lexicon.tokens().tolist()
     # A stop word is marked, so that no plural is folded onto it.
     folded = [f" {w}" if w in stopped else w[:-1] if _is_plural(w) else w for w in words]
-    terms, names = pd.factorize(object_array(folded))
-    weights = np.ones(len(names))
+    numbers: dict[str, int] = {}
+    terms = np.array([numbers.setdefault(word, len(numbers)) for word in folded], np.intp)
+    weights = np.ones(len(numbers))
     weights[terms[[word in stopped for word in words]]] = _STOP_WORD_WEIGHT
-    lengths, shape = np.diff(offsets), (len(sentences), len(names))
-    vectors = sparse.csr_array((np.ones(len(ids)), terms[ids], offsets), shape)
-    vectors.sum_duplicates()
-    data, rows = weights[vectors.indices], np.arange(shape[0]).repeat(np.diff(vectors.indptr))
-    vectors.data = data / np.sqrt(np.bincount(rows, data**2))[rows]
-    return vectors, lengths, np.bincount(rows[data == 1], minlength=shape[0]) == 0
+    lengths, own = offsets[1:] - offsets[:-1], np.arange(len(offsets))
+    cells = np.sort(own[:-1].repeat(lengths) << 32 | terms[ids])
+    is_first = np.ones(len(cells), np.bool_)
+    is_first[1:] = cells[1:] != cells[:-1]
+    rows, terms = cells[is_first] >> 32, cells[is_first] & 0xFFFFFFFF
+    data = weights[terms]
+    scaled = data / np.sqrt(np.bincount(rows, data**2))[rows]
+    vectors = _Vectors(rows.searchsorted(own), terms, scaled)
+    return vectors, lengths, np.bincount(rows[data == 1], minlength=len(sentences)) == 0
 
 
 def _is_plural(word: str) -> bool:
@@ -202,12 +214,14 @@ def _cut_stop_words(stop_words: frozenset[str]) -> frozenset[str]:
     return frozenset(lexicon.tokens())
 
 
-def _latent_lengths(vectors: sparse.csr_array) -> Array:
-    """Return each row's length in the strongest topics, from the eigenvectors of its cosines."""
-    if not vectors.nnz:
-        return np.zeros(vectors.shape[0])
-    used, terms = np.unique(vectors.indices, return_inverse=True)
-    rows = sparse.csr_array((vectors.data, terms, vectors.indptr), (vectors.shape[0], len(used)))
+def _latent_lengths(vectors: _Vectors, first: int, last: int) -> Array:
+    """Return some rows' lengths in their strongest topics, from the eigenvectors of the cosines."""
+    indptr = vectors.indptr[first : last + 1]
+    if (cells := slice(indptr[0], indptr[-1])).start == cells.stop:
+        return np.zeros(last - first)
+    used, terms = np.unique(vectors.terms[cells], return_inverse=True)
+    shape = last - first, len(used)
+    rows = sparse.csr_array((vectors.data[cells], terms, indptr - indptr[0]), shape)
     if (n := rows.shape[0]) <= _DENSE_SENTENCES:
         strengths, topics = np.linalg.eigh((rows @ rows.T).toarray())
     else:

@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
 from skconcepts._core.levels import Codes, check_kinds, kinds_of
@@ -16,10 +15,11 @@ from skconcepts._core.tables import check_columns, forget_columns, input_names
 from skconcepts._core.targets import find_classes
 from skconcepts._core.validation import check_number, check_option, check_weights, make_rng
 from skconcepts.text import _tagging_spans as spans
+from skconcepts.text._batches import batches
 from skconcepts.text._tagging_chain import Chain, train
 from skconcepts.text._tagging_features import (
+    BATCH_TOKENS,
     FeatureIndex,
-    batches,
     hash_features,
     make_templates,
     number_features,
@@ -88,8 +88,8 @@ class SequenceTagger(TransformerMixin, Estimator):
 
     References
     ----------
-    Collins (2002). Discriminative training methods for hidden Markov models: theory and
-    experiments with perceptron algorithms.
+    Collins (2002), "Discriminative training methods for hidden Markov models: theory and
+    experiments with perceptron algorithms", EMNLP.
 
     Examples
     --------
@@ -210,7 +210,7 @@ class SequenceTagger(TransformerMixin, Estimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the columns of ``transform``."""
-        check_is_fitted(self)
+        self._check_fitted()
         if getattr(self, "n_features_in_", None) == self.n_token_columns_:
             names = input_names(self, input_features).tolist()
         else:
@@ -220,6 +220,9 @@ class SequenceTagger(TransformerMixin, Estimator):
             name += "_"
         return np.array([*names, name], object)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
@@ -227,8 +230,7 @@ class SequenceTagger(TransformerMixin, Estimator):
         return tags
 
     def _read(self, X: Any) -> Tokens:
-        if not hasattr(self, "coef_"):  # scikit-learn's check takes longer than one sentence
-            check_is_fitted(self, "coef_")
+        self._check_fitted()
         tokens = read_tokens(X)
         if tokens.columns[0] and len(tokens.columns) != self.n_token_columns_:
             raise ValueError(
@@ -245,7 +247,7 @@ class SequenceTagger(TransformerMixin, Estimator):
         chain = self._derive("chain", lambda: Chain.from_scores(self.coef_, self.transitions_))
         columns, offsets = tokens.columns, tokens.layout.offsets
         path = np.empty(offsets[-1], np.intp)
-        for first, stop in batches(offsets):
+        for first, stop in batches(offsets, BATCH_TOKENS):
             bounds = offsets[first : stop + 1]
             if bounds[-1] > bounds[0]:
                 features = index.find(hash_features(columns, bounds, self.templates_))

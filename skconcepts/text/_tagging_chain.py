@@ -11,7 +11,7 @@ from skconcepts._core.jit import kernel
 from skconcepts._core.lanes import LANES, load, pad_columns, padded_width, repeat, store
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.viterbi import best_paths
-from skconcepts.text._tagging_features import batches
+from skconcepts.text._batches import batches
 
 MAX_WEIGHTS = 2**29
 _N_MASKS = 4096

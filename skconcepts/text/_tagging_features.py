@@ -4,8 +4,7 @@ Fitted taggers hold these hashes, so an attribute's meaning and the hash functio
 """
 
 import unicodedata
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from skconcepts._core.characters import code_points
 from skconcepts._core.jit import kernel
 from skconcepts._core.ragged import Ragged
+from skconcepts.text._batches import batches
 
 Keys = NDArray[np.uint64]
 
@@ -26,7 +26,7 @@ MAX_PREFIX, MAX_SUFFIX = 4, 5
 EXTRA = SUFFIX + MAX_SUFFIX
 MAX_TERMS, NO_TERM = 3, -1
 
-_BATCH_TOKENS = 4096
+BATCH_TOKENS = 4096
 _SEED, _MULTIPLIER = np.uint64(0x243F6A8885A308D3), np.uint64(0x9E3779B97F4A7C15)
 _PLAIN_QUOTES = dict(zip("‘’“”", "''\"\"", strict=True))
 # For each code point, its folded form and, in the high half, its class; 0 until it is first met.
@@ -61,14 +61,6 @@ def make_templates(n_extra_columns: int, window: int) -> NDArray[np.intp]:
     return np.array([t + [(NO_TERM, 0)] * (MAX_TERMS - len(t)) for t in reachable], np.intp)
 
 
-def batches(offsets: NDArray[np.intp], n_tokens: int = _BATCH_TOKENS) -> Iterator[tuple[int, int]]:
-    """Cut rows into runs of about ``n_tokens``, as (first row, past the last)."""
-    if offsets[-1] <= n_tokens:
-        return iter([(0, len(offsets) - 1)])
-    cuts = np.diff(offsets[:-1] // n_tokens).nonzero()[0] + 1
-    return pairwise([0, *cuts.tolist(), len(offsets) - 1])
-
-
 def hash_features(
     columns: Sequence[list[str]], offsets: NDArray[np.intp], templates: NDArray[np.intp]
 ) -> Keys:
@@ -89,7 +81,7 @@ def number_features(
     """Return each sentence's (token, template) feature numbers, and the keys of 1, 2, 3..."""
     index = FeatureIndex(np.empty(0, np.uint64))
     numbers = np.empty((offsets[-1], len(templates)), np.int32)
-    for first, stop in batches(offsets):
+    for first, stop in batches(offsets, BATCH_TOKENS):
         keys = hash_features(columns, offsets[first : stop + 1], templates)
         numbers[offsets[first] : offsets[stop]] = index.learn(keys)
     return Ragged(numbers, offsets), index.keys().copy()

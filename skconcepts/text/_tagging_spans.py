@@ -148,7 +148,8 @@ def span_f1_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> flo
 
     References
     ----------
-    Tjong Kim Sang and Buchholz (2000). Introduction to the CoNLL-2000 shared task: chunking.
+    Tjong Kim Sang and Buchholz (2000), "Introduction to the CoNLL-2000 shared task: chunking",
+    CoNLL.
 
     Examples
     --------

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.texts import PADDING
 from skconcepts._core.tokens import Lexicon, TokenRule
+from skconcepts.text._batches import batches
 from skconcepts.text._documents import Documents
 from skconcepts.text._term_kernels import COLUMN_SHIFT, ROW_SHIFT, count_terms, sort_by_digit
 
@@ -46,14 +47,9 @@ def number_terms(
 ) -> Iterator[Ragged]:
     """Yield the ids of the rows' n-grams, a batch at a time. None spans two sentences."""
     pieces, offsets = documents.pieces, documents.offsets
-    if len(offsets) <= 2:
-        cuts = list(range(len(offsets)))
-    else:
-        sizes = Ragged.from_lengths(offsets, np.fromiter(map(len, pieces), np.intp)).offsets
-        # Each row counts too, which bounds the number of rows in a batch.
-        batches = (sizes[offsets[1:]] + np.arange(len(offsets) - 1)) // _BATCH_CHARACTERS
-        cuts = [0, *(np.diff(batches).nonzero()[0] + 1).tolist(), len(batches)]
-    for start, stop in pairwise(cuts):
+    sizes = np.fromiter(accumulate(map(len, pieces), initial=0), np.intp, len(pieces) + 1)
+    # Each row counts too, which bounds the number of rows in a batch.
+    for start, stop in batches(sizes[offsets] + np.arange(len(offsets)), _BATCH_CHARACTERS):
         ids = _number_pieces(pieces[offsets[start] : offsets[stop]], rule, number)
         yield Ragged(ids.values, ids.offsets[offsets[start : stop + 1] - offsets[start]])
 

@@ -140,7 +140,7 @@ def token_pattern(
     # Most tokens are settled by these two.
     suspect_endings = sorted({"".join(halves)[-2:] for halves in _english.FUSED})
     plain = [
-        rf"[A-Za-z]++(?=[ ,\n!?;)])(?<!(?i:{'|'.join(suspect_endings)}))",
+        rf"{letter}++(?=[ ,\n!?;)])(?<!(?i:{'|'.join(suspect_endings)}))",
         r"[,.](?=[ \n][^.]|\Z)",
     ]
     addresses = [

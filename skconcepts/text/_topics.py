@@ -73,7 +73,10 @@ def topic_table(model: Any, terms: Any = None, *, n_terms: int = 10) -> pd.DataF
         weights = weights / weights.sum(axis=1, keepdims=True)
     rows = []
     for topic in weights:
-        leading = np.argsort(-abs(topic), kind="stable")[: min(n_terms, np.count_nonzero(topic))]
+        sizes = abs(topic)
+        least = np.partition(sizes, -min(n_terms, len(sizes)))[-n_terms:][0]
+        leading = np.flatnonzero((sizes >= least) & (sizes > 0))
+        leading = leading[np.argsort(-sizes[leading], kind="stable")[:n_terms]]
         rows.append((names[leading].tolist(), topic[leading].tolist()))
     return pd.DataFrame(rows, columns=["terms", "weights"]).rename_axis("topic")
 

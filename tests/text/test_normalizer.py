@@ -7,7 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from skconcepts.text import TextNormalizer, Tokenizer, _normalizer
+from skconcepts.text import TextNormalizer, Tokenizer, _spelling
+
+
+@pytest.fixture
+def nothing_remembered():
+    _spelling.speller_for.cache_clear()
+    yield
+    _spelling.speller_for.cache_clear()
 
 
 @pytest.mark.parametrize(
@@ -63,22 +70,50 @@ def test_text_and_its_tokens_give_the_same_words(text):
     assert normalizer.transform([text])[0].split() == normalizer.transform(tokens)[0]
 
 
-def test_each_distinct_word_is_stemmed_once(monkeypatch):
+def test_each_distinct_word_is_stemmed_once(monkeypatch, nothing_remembered):
     seen, stem = [], Stemmer.Stemmer("english").stemWord
 
     def record(word, _):
         seen.append(word)
         return stem(word)
 
-    monkeypatch.setattr(_normalizer, "make_stemmer", lambda _: record)
+    monkeypatch.setattr(_spelling, "make_stemmer", lambda _: record)
     assert set(TextNormalizer(word_form="stem").transform(["dogs ran, dogs ran"] * 9)) == {
         "dog ran dog ran"
     }
-    assert seen == ["dogs", "ran"]
+    monkeypatch.setattr(_spelling, "_MOST_REMEMBERED", 3)
+    for text in ("dogs sat", "ran"):  # the first passes the limit
+        TextNormalizer(word_form="stem").transform([text])
+    assert seen == ["dogs", "ran", "sat", "ran"]
+
+
+def test_a_changed_list_takes_effect():
+    normalizer = TextNormalizer(stop_words=["a"], replacements={"b": "x"})
+    assert normalizer.transform(["a b c d"])[0] == "x c d"
+    normalizer.stop_words.append("c")
+    normalizer.replacements["b"] = "y"
+    assert normalizer.transform(["a b c d"])[0] == "y d"
+
+
+@pytest.mark.parametrize(
+    ("settings", "text", "expected"),
+    [
+        ({"stop_words": ["Of course", "york"]}, "OF  course, a course of York", "a course of"),
+        ({"stop_words": ["new york"]}, "new. York", "new york"),
+        ({"stop_words": ["well-known", "it's"]}, "It’s well-known: all is well", "all is well"),
+        ({"stop_words": ["no longer", "do not care"]}, "No longer, I don't care", "no i not"),
+        ({"stop_words": ["don't"], "keep_negations": False}, "I don't, you do", "i you do"),
+        ({"stop_words": ["ny times"], "replacements": {"new york": "ny"}}, "a New York Times", "a"),
+        ({"stop_words": ["à propos"], "language": "fr"}, "A\u0300 propos à toi", "à toi"),
+        ({"stop_words": ["of course"]}, ["yes", "of course", "of", "course"], ["yes"]),
+    ],
+)
+def test_stop_words_of_several_tokens(settings, text, expected):
+    assert TextNormalizer(**settings).transform([text])[0] == expected
 
 
 @pytest.mark.parametrize(("word_form", "module"), [("stem", "Stemmer"), ("lemma", "simplemma")])
-def test_only_stems_and_lemmas_need_the_extra(monkeypatch, word_form, module):
+def test_only_stems_and_lemmas_need_the_extra(monkeypatch, nothing_remembered, word_form, module):
     with pytest.raises(ValueError, match="language='xx'"):
         TextNormalizer(word_form=word_form, language="xx").fit(["a"])
     monkeypatch.setitem(sys.modules, module, None)
