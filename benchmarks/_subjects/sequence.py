@@ -58,10 +58,9 @@ def deeptime(X, y):
 def quant_econ(X, y):
     matrix = MarkovChain().fit(X).transition_matrix()
     chain = quantecon.MarkovChain(matrix)
-    # It keeps its results, so each analysis starts from a new chain.
+    # It keeps its results, so each analysis starts from a new chain, which only holds the matrix.
     return {
         "sample": lambda n_steps, n_sequences: chain.simulate(n_steps, num_reps=n_sequences),
-        "from_matrix": quantecon.MarkovChain,
         "stationary_distributions": lambda: quantecon.MarkovChain(matrix).stationary_distributions,
         "communicating_classes": lambda: quantecon.MarkovChain(matrix).communication_classes,
         "recurrent_classes": lambda: quantecon.MarkovChain(matrix).recurrent_classes,
@@ -94,6 +93,11 @@ def nltk(X, y):
         KneserNeyInterpolated(3).fit(*padded_everygram_pipeline(3, [text.split() for text in X]))
 
     return {"fit": fit}
+
+
+def corpus(rng, n_rows, shape):
+    """A prediction has a column for each word, so the vocabulary must not grow with the rows."""
+    return texts(rng, n_rows, shape, 20_000 if shape == MANY_CLASSES else 500), None
 
 
 def events(rng, n_rows, shape):
@@ -139,9 +143,9 @@ def subjects():
         )
     yield Subject(
         NGramLanguageModel(),
-        lambda *at: (texts(*at), None),
-        300,
-        (NON_ASCII, WIDE),
+        corpus,
+        500,
+        shapes,
         arguments={"generate": lambda _, X, y: ({"n_texts": len(X)},)},
         peers={"NLTK": nltk},
     )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from skconcepts._core.columns import Column, Floats
+from skconcepts._core.columns import Column, Floats, as_floats
 from skconcepts._core.counting import split_like
 from skconcepts._core.levels import Codes, Vocabulary
 from skconcepts._core.tables import read_table
@@ -138,6 +138,10 @@ class StateFinder:
         self.index = pd.Index(self.codes @ self.multipliers)
 
     @cached_property
+    def _state_of_level(self) -> Codes:
+        return np.append(self.codes[:, 0].argsort(), -1)
+
+    @cached_property
     def _scales(self) -> Floats:
         # A level that differs is further away than any bins can be.
         reach = sum(len(inner) + 2 for inner in self.edges if inner is not None)
@@ -153,7 +157,7 @@ class StateFinder:
         for j, vocabulary in self.vocabularies.items():
             columns[j] = vocabulary.encode(columns[j])
         if len(columns) == 1 and self.vocabularies:
-            return columns[0]
+            return self._state_of_level.take(columns[0])
         codes = np.stack(columns, axis=1)
         # Rows are matched by a 64-bit hash of their codes.
         states = self.index.get_indexer(codes @ self.multipliers)
@@ -165,10 +169,8 @@ class StateFinder:
 
 
 def _as_floats(column: Column, name: str) -> Floats:
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
-        return column.astype(np.float64, copy=False)
     try:
-        return np.where(pd.isna(column), np.nan, np.asarray(column, object)).astype(np.float64)
+        return as_floats(column)
     except ValueError as error:
         raise ValueError(f"{name} is binned, so it must hold numbers: {error}") from None
 
