@@ -25,9 +25,13 @@ def on_arrays(model):
     return lambda X: model.predict_proba(np.asarray(X))
 
 
-def by_shap(make, predict, X, y):
-    explainer = make(lambda X: predict(X)[:, 1], shap.sample(np.asarray(X), 100, random_state=0))
-    methods = {"transform": lambda X: explainer(np.asarray(X), silent=True)}
+def by_shap(is_exact, predict, X, y):
+    """If it samples, shap may ask the model about as many rows as we do."""
+    donors = shap.sample(np.array(X, order="C"), 100, random_state=0)
+    make = shap.ExactExplainer if is_exact else shap.PermutationExplainer
+    explainer = make(lambda X: predict(X)[:, 1], donors)
+    budget = {} if is_exact else {"max_evals": max(4 * donors.shape[1] + 2, 10_000 // len(donors))}
+    methods = {"transform": lambda X: explainer(np.array(X, order="C"), silent=True, **budget)}
     methods["transform"](X[:1])  # it compiles
     return methods
 
@@ -49,9 +53,8 @@ def subjects():
         predict = on_arrays(LogisticRegression().fit(X.to_numpy(), y))
         # A model has one width, so each shape is a subject.
         common = {"data": lambda rng, n, _, shape=shape: numbers(rng, n, shape), "setting": shape}
-        common |= {"containers": (), "usual": 500} if shape else {"usual": 2_000}
-        make = shap.PermutationExplainer if shape == WIDE else shap.ExactExplainer
-        peers = {"shap": partial(by_shap, make, predict)}
+        common |= {"containers": (), "usual": 500} if shape else {"usual": 1_000}
+        peers = {"shap": partial(by_shap, shape != WIDE, predict)}
         yield subject(ShapleyExplainer(predict, target=1), **common, peers=peers)
         peers = {"lime": partial(lime_tables, predict)}
         yield subject(LocalSurrogateExplainer(predict, target=1), **common, peers=peers)

@@ -105,18 +105,18 @@ def nearest_text(X, y):
 
 
 def subjects():
-    yield Subject(jaccard_similarity, two_sides, 10_000, SHAPES, peers={"product": by_product})
+    yield Subject(jaccard_similarity, two_sides, 5_000, SHAPES, peers={"product": by_product})
     peers = {"cdist": partial(cdist, metric="hamming")}
     yield Subject(minhash_similarity, signatures, 2_000, (WIDE,), peers=peers)
     peers = {"product": reference_product}
-    yield Subject(JaccardVectorizer(), documents, 8_000, SHAPES, peers=peers)
+    yield Subject(JaccardVectorizer(), documents, 5_000, SHAPES, peers=peers)
     peers = {"sparse_dot_topn": top_n, "SetSimilaritySearch": prefix_index}
     arguments = dict.fromkeys(["kneighbors", "transform"], lambda model, X, y: (X[:N_OTHERS],))
     arguments["similar_pairs"] = lambda model, X, y: (X[:N_OTHERS], 0.7)
     yield Subject(
         JaccardNeighbors(), documents, 3_000, SHAPES, fewest=10, arguments=arguments, peers=peers
     )
-    yield Subject(MinHashVectorizer(), documents, 20_000, SHAPES, peers={"rensa": rensa})
+    yield Subject(MinHashVectorizer(), documents, 15_000, SHAPES, peers={"rensa": rensa})
     yield Subject(Deduplicator(), records, 1_500, SHAPES, fewest=10)
     yield Subject(
         RecordLinker(),

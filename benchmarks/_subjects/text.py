@@ -84,7 +84,7 @@ def crfsuite(X, y):
 
 
 def subjects():
-    yield Subject(text.SentenceSplitter(), prose, 2_000, SHAPES, peers={"Punkt": punkt})
+    yield Subject(text.SentenceSplitter(), prose, 500, SHAPES, peers={"Punkt": punkt})
     nltk = NLTKWordTokenizer()
     peer = by_row(transform=nltk.tokenize, spans=lambda row: [*nltk.span_tokenize(row)])
     yield Subject(text.Tokenizer(), prose, 500, SHAPES, peers={"NLTK": peer})
@@ -94,7 +94,7 @@ def subjects():
     peers = {"simplemma": by_row(transform=lambda row: [simplemma.lemmatize(w, "en") for w in row])}
     lemmas = text.TextNormalizer(word_form="lemma")
     yield Subject(lemmas, tagged, 2_000, SHAPES, peers=peers, setting="lemmas")
-    for analyzer, sizes, usual in ("word", (1, 2), 1_500), ("char", (3, 5), 300):
+    for analyzer, sizes, usual in ("word", (1, 2), 700), ("char", (3, 5), 200):
         settings = {"analyzer": analyzer, "ngram_range": sizes}
         peers = {"scikit-learn": like(TfidfVectorizer(**settings), "fit_transform", "transform")}
         ours = text.NGramVectorizer(**settings)
@@ -102,10 +102,10 @@ def subjects():
     yield Subject(text.Summarizer(n_sentences=1), prose, 500, SHAPES, peers={"sumy": sumy})
     shapes = *SHAPES, MANY_CLASSES
     tagger = text.SequenceTagger(random_state=0)
-    yield Subject(tagger, tagged, 200, shapes, peers={"CRFsuite": crfsuite})
-    yield Subject(text.extract_spans, tagged, 5_000, shapes)
+    yield Subject(tagger, tagged, 100, shapes, peers={"CRFsuite": crfsuite})
+    yield Subject(text.extract_spans, tagged, 3_000, shapes)
     for score in text.span_f1_score, text.span_report:
-        yield Subject(score, two_taggings, 5_000, (WIDE, MANY_CLASSES))
+        yield Subject(score, two_taggings, 3_000, (WIDE, MANY_CLASSES))
     lines = {
         text.read_columns: "{1}\tNN\tO\n",
         text.read_conllu: "{}\t{}\t_\tX\t_\t_\t0\t_\t_\t_\n",

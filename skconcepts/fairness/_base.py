@@ -9,17 +9,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
+from skconcepts._core.classifier import Classifier
 from skconcepts._core.columns import Floats, count_rows, take_rows
 from skconcepts._core.groups import group_keys, read_groups, select_groups
 from skconcepts._core.levels import Codes, Levels, level_order
 from skconcepts._core.tables import check_columns, column_names, forget_columns
-from skconcepts._core.targets import as_target, encode_classes, find_classes
+from skconcepts._core.targets import find_classes, read_classes
 from skconcepts._core.validation import (
     check_flag,
     check_length,
@@ -42,7 +41,7 @@ class Training(NamedTuple):
     problem: Problem
 
 
-class FairClassifier(ClassifierMixin, Estimator):
+class FairClassifier(Classifier, Estimator):
     """A classifier of two classes, whose answers all follow from ``decision_function``."""
 
     __metadata_request__fit: ClassVar = {"sample_weight": True, "sensitive_features": True}
@@ -115,7 +114,7 @@ class FairClassifier(ClassifierMixin, Estimator):
 
     def _read_features(self, X: Any) -> Any:
         """Check new rows, and return them as the model sees them."""
-        check_is_fitted(self)
+        self._check_fitted()
         X = _as_container(X)
         if self.dropped_columns_ and hasattr(self, "feature_names_in_"):
             seen = np.delete(self.feature_names_in_, self.dropped_columns_).tolist()
@@ -183,9 +182,6 @@ class FairClassifier(ClassifierMixin, Estimator):
             {names.index(k) if isinstance(k, str) else int(k) % self.n_features_in_ for k in keys}
         )
 
-    def _measure_gap(self, problem: Problem, decisions: NDArray[np.bool_]) -> float:
-        return problem.gap(decisions) if len(self.groups_) else float("nan")
-
 
 def as_probabilities(margins: Floats) -> Floats:
     return expit(np.column_stack([-margins, margins]))
@@ -201,7 +197,7 @@ def _read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Codes]:
     if getattr(y, "shape", ())[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
-    classes, labels = encode_classes(as_target(y))
+    classes, labels = read_classes(y, "y")
     check_length("y", len(labels), n_rows)
     if len(classes) > 2:
         raise ValueError(
@@ -215,10 +211,16 @@ def _drop_columns(X: Any, positions: list[int]) -> Any:
     if not positions:
         return X
     if isinstance(X, list | tuple):
-        return [[cell for at, cell in enumerate(row) if at not in positions] for row in X]
+        rows = list(map(list, X))
+        for position in reversed(positions):
+            for row in rows:
+                del row[position : position + 1]
+        return rows
     kept = np.delete(np.arange(X.shape[1]), positions)
     if isinstance(X, pd.DataFrame):
-        return X.iloc[:, kept]
+        # A slice copies nothing, and the group is often the first column or the last.
+        is_run = len(kept) and kept[-1] - kept[0] == len(kept) - 1
+        return X.iloc[:, kept[0] : kept[-1] + 1] if is_run else X.take(kept, axis=1)
     if nw.dependencies.is_into_dataframe(X):
         return nw.from_native(X, eager_only=True)[:, kept.tolist()].to_native()
     return (X.tocsr() if sparse.issparse(X) else X)[:, kept]

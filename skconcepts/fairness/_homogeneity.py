@@ -195,15 +195,20 @@ def _draw_moments(
     values, counts = np.unique(pooled, return_counts=True)
     # Ratings and labels take few values, and only how many of each are drawn matters.
     is_coarse = 20 * len(values) < len(pooled)
-    step = max(1, _BLOCK_CELLS // (len(values) if is_coarse else len(pooled)))
-    powers = np.array([values, values**2] if is_coarse else [pooled, pooled**2])
+    # What one side does not get, the other does, so the smaller is drawn.
+    n_drawn, shuffled = min(size, len(pooled) - size), pooled.copy()
+    step = max(1, _BLOCK_CELLS // (len(values) if is_coarse else n_drawn))
     for start in range(0, n_draws, step):
         n_block = min(step, n_draws - start)
         if is_coarse:
-            yield powers @ rng.multivariate_hypergeometric(counts, size, n_block).T
+            drawn = rng.multivariate_hypergeometric(counts, size, n_block)
+            yield np.array([values, values**2]) @ drawn.T
         else:
-            keys = rng.random((n_block, len(pooled)))
-            yield powers @ (keys <= np.partition(keys, size - 1, axis=1)[:, size - 1, None]).T
+            from skconcepts.fairness._subsets import add_up_subsets
+
+            moments = np.empty((2, n_block))
+            add_up_subsets(shuffled, rng.random((n_block, n_drawn)), moments)
+            yield moments if n_drawn == size else [[pooled.sum()], [pooled @ pooled]] - moments
 
 
 def _holm(p_values: Floats) -> Floats:

@@ -154,7 +154,8 @@ class FairLogisticRegression(FairClassifier):
             solution.coefficients
         )
         self.intercept_, self.n_iter_ = np.array([solution.intercept]), solution.n_rounds
-        self.gap_ = self._measure_gap(problem, X @ solution.coefficients + solution.intercept > 0)
+        decisions = X @ solution.coefficients + solution.intercept > 0
+        self.gap_ = problem.gap(decisions) if len(self.groups_) else float("nan")
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -13,14 +13,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skconcepts._core.columns import Column, Floats, as_column, object_array, split_columns
+from skconcepts._core.columns import (
+    Column,
+    Floats,
+    as_column,
+    object_array,
+    split_columns,
+    uniform_numbers,
+)
 from skconcepts._core.levels import as_level, factorize
 from skconcepts.fairness._problem import Flags, Problem
 
 Hashes = NDArray[np.uint64]
 
 _N_SALTS = 64
-_BLOCK_CELLS = 2**16
+_BLOCK_CELLS = 2**15
 
 
 def hash_rows(X: Any) -> Hashes:
@@ -30,11 +37,13 @@ def hash_rows(X: Any) -> Hashes:
         sums = np.zeros(X.nnz + 1, np.uint64)
         np.cumsum(_hash_cells(_number_bits(X.data), X.indices), out=sums[1:])
         return np.diff(sums[X.indptr])
-    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
-        X = X.reshape(len(X), -1)
-        positions, step = np.arange(X.shape[1]), max(1, _BLOCK_CELLS // X.shape[1])
-        blocks = (_number_bits(X[at : at + step]) for at in range(0, len(X), step))
-        return np.concatenate([_hash_cells(bits, positions).sum(axis=1) for bits in blocks])
+    if (numbers := _as_matrix(X)) is not None:
+        positions, step = np.arange(numbers.shape[1]), max(1, _BLOCK_CELLS // numbers.shape[1])
+        # NumPy is fastest along the longer side of a block.
+        order = "F" if step > len(positions) else "C"
+        blocks = (numbers[at : at + step] for at in range(0, len(numbers), step))
+        cells = (_hash_cells(_number_bits(block, order), positions) for block in blocks)
+        return np.concatenate([block.sum(axis=1) for block in cells])
     is_table = len(getattr(X, "shape", ())) == 2 or (
         isinstance(X, list | tuple) and isinstance(X[0], list | tuple | np.ndarray)
     )
@@ -70,22 +79,32 @@ def choose_salt(
     return salt
 
 
+def _as_matrix(X: Any) -> NDArray[Any] | None:
+    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+        return X.reshape(len(X), -1)
+    return uniform_numbers(X)
+
+
 def _scramble(bits: Hashes) -> Hashes:
-    """MurmurHash3's finaliser, which is one-to-one and keeps 0."""
+    """MurmurHash3's finaliser, in place. It is one-to-one and keeps 0."""
     shift = np.uint64(33)
     for multiplier in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):
-        bits = (bits ^ bits >> shift) * np.uint64(multiplier)
-    return bits ^ bits >> shift
+        bits ^= bits >> shift
+        bits *= np.uint64(multiplier)
+    bits ^= bits >> shift
+    return bits
 
 
 def _hash_cells(bits: Hashes, positions: NDArray[Any]) -> Hashes:
-    return _scramble(bits * (_scramble(positions.astype(np.uint64) + np.uint64(1)) | np.uint64(1)))
+    bits *= _scramble(positions.astype(np.uint64) + np.uint64(1)) | np.uint64(1)
+    return _scramble(bits)
 
 
-def _number_bits(numbers: NDArray[Any]) -> Hashes:
+def _number_bits(numbers: NDArray[Any], order: Any = "C") -> Hashes:
     # Single precision hides the rounding by which an earlier step differs from batch to batch.
     with np.errstate(over="ignore"):
-        singles = numbers.astype(np.float32) + np.float32(0)  # which makes -0.0 into 0.0
+        singles = numbers.astype(np.float32, order)
+    singles += np.float32(0)  # which makes -0.0 into 0.0
     singles[np.isnan(singles)] = np.nan
     return singles.view(np.uint32).astype(np.uint64)
 
@@ -93,6 +112,8 @@ def _number_bits(numbers: NDArray[Any]) -> Hashes:
 def _column_bits(column: Column) -> Hashes:
     if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
         return _number_bits(column)
+    if isinstance(column, np.ndarray) and set(map(type, column)) <= {bool, int, float}:
+        return _number_bits(column.astype(np.float64))
     try:
         codes, levels = factorize(column, "X")
     except TypeError:  # cells such as dicts or lists of tokens

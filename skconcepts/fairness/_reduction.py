@@ -202,12 +202,15 @@ class FairReductionClassifier(FairWrapper):
             scores = score_rows(self.estimators_[0], inputs, self.classes_)
             return margins_over(scores, self.thresholds_)
         chosen = self._choose(hash_rows(features), self.salt_)
+        # Members that differ only in their thresholds are one model, which is asked once.
+        identities = list(map(id, self.estimators_))
+        models = np.array(list(map(identities.index, identities))).take(chosen)
         scores = np.empty(len(chosen))
-        for member in np.unique(chosen):
-            rows = (chosen == member).nonzero()[0]
+        for model in np.bincount(models).nonzero()[0]:
+            rows = (models == model).nonzero()[0]
             own = inputs if len(rows) == len(chosen) else take_rows(inputs, rows)
-            scores[rows] = score_rows(self.estimators_[member], own, self.classes_)
-        return margins_over(scores, self.thresholds_[chosen])
+            scores[rows] = score_rows(self.estimators_[model], own, self.classes_)
+        return margins_over(scores, self.thresholds_.take(chosen))
 
     def _check_parameters(self) -> None:
         self._check_estimator()

@@ -11,8 +11,8 @@ from sklearn.exceptions import UndefinedMetricWarning
 from skconcepts._core.columns import Floats
 from skconcepts._core.groups import read_groups
 from skconcepts._core.levels import Levels, level_order
-from skconcepts._core.targets import as_target, encode_classes, find_classes
-from skconcepts._core.validation import check_length, check_number, check_weights
+from skconcepts._core.targets import find_classes, read_class_pair, read_classes
+from skconcepts._core.validation import check_number, check_weights
 
 
 def group_report(
@@ -100,22 +100,21 @@ def group_report(
 
 
 def _read_positives(y_true: Any, y_pred: Any, pos_label: Any) -> tuple[Any, Any]:
-    predicted = encode_classes(as_target(y_pred, "y_pred"), "y_pred")
-    actual = predicted if y_true is None else encode_classes(as_target(y_true, "y_true"), "y_true")
-    check_length("y_pred", len(predicted[1]), len(actual[1]))
-    both = as_target([*actual[0].tolist(), *predicted[0].tolist()])
-    classes = encode_classes(both, "y_true with y_pred")[0]
+    if y_true is None:
+        classes, predicted = read_classes(y_pred, "y_pred")
+        actual = predicted
+    else:
+        classes, actual, predicted = read_class_pair(y_true, y_pred)
     label = 1 if pos_label is None else pos_label
     # With one class, the data may merely have no positive row.
     is_absent = len(classes) == 1 and isinstance(label, str) == isinstance(classes[0], str)
-    is_known = find_classes(classes, [label])[0] >= 0 or is_absent
-    if not is_known or (pos_label is None and len(classes) > 2):
+    positive = find_classes(classes, [label])[0]
+    if (positive < 0 and not is_absent) or (pos_label is None and len(classes) > 2):
         raise ValueError(
             f"The labels are {classes.tolist()!r:.200}, and pos_label is {pos_label!r}. Pass the "
             "positive one as pos_label."
         )
-    first, second = (codes == find_classes(own, [label])[0] for own, codes in (actual, predicted))
-    return first, second
+    return actual == positive, predicted == positive
 
 
 def _wilson(successes: Floats, trials: Floats, level: float) -> tuple[Floats, Floats, Floats]:

@@ -1,12 +1,11 @@
 """Post-processing: a threshold on a classifier's score for each group."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.columns import Floats, count_rows, take_rows
 from skconcepts._core.levels import Codes, Vocabulary
@@ -14,7 +13,7 @@ from skconcepts._core.validation import make_rng
 from skconcepts._core.wrapping import take_row_params
 from skconcepts.fairness._base import as_probabilities
 from skconcepts.fairness._cuts import choose_thresholds
-from skconcepts.fairness._lottery import Hashes, choose_salt, draw, hash_rows
+from skconcepts.fairness._lottery import choose_salt, draw, hash_rows
 from skconcepts.fairness._problem import Problem
 from skconcepts.fairness._wrapper import (
     FairWrapper,
@@ -183,19 +182,11 @@ class FairThresholdClassifier(FairWrapper):
 
     def decision_function(self, X: Any, sensitive_features: Any = None) -> Floats:
         """Return how far each row's score passes its threshold, in log-odds."""
-        check_is_fitted(self)
+        self._check_fitted()
         groups = self._match_groups(X, sensitive_features)
         features = self._read_features(X)
         scores = score_rows(self.estimator_, features, self.classes_)
-        cuts = self.thresholds_
-        likeliest = cuts[np.arange(len(cuts)), self.threshold_chances_.argmax(axis=1)]
-        thresholds = likeliest.take(groups)
-        # Only where a group's thresholds disagree is there anything to draw.
-        lowest, highest = cuts.min(axis=1).take(groups), cuts.max(axis=1).take(groups)
-        if len(rows := np.flatnonzero((scores > lowest) & (scores <= highest))):
-            chosen = self._choose(groups[rows], hash_rows(take_rows(features, rows)), self.salt_)
-            thresholds[rows] = cuts[groups[rows], chosen]
-        return margins_over(scores, thresholds)
+        return margins_over(scores, self._lottery(groups, scores, features)(self.salt_))
 
     def predict(self, X: Any, sensitive_features: Any = None) -> NDArray[Any]:
         """Return the class of each row."""
@@ -219,17 +210,30 @@ class FairThresholdClassifier(FairWrapper):
             self.salt_, self.gap_ = 0, float("nan")
             return
         self.thresholds_, self.threshold_chances_ = choose_thresholds(problem, scores, self.max_gap)
-        choose = partial(self._choose, problem.groups, hash_rows(features))
+        thresholds = self._lottery(problem.groups, scores, features)
 
         def decide(salt: int) -> NDArray[np.bool_]:
-            return scores > self.thresholds_[problem.groups, choose(salt)]
+            return scores > thresholds(salt)
 
         self.salt_ = choose_salt(decide, problem, self.max_gap, rng)
         self.gap_ = problem.gap(decide(self.salt_))
 
-    def _choose(self, groups: Codes, hashes: Hashes, salt: int) -> Codes:
-        ends = self.threshold_chances_.cumsum(axis=1)[:, :-1]
-        return (draw(hashes, salt)[:, None] >= ends[groups]).sum(axis=1)
+    def _lottery(self, groups: Codes, scores: Floats, features: Any) -> Callable[[int], Floats]:
+        """Return each row's threshold, as a function of the salt."""
+        cuts, chances = self.thresholds_, self.threshold_chances_
+        thresholds = cuts[np.arange(len(cuts)), chances.argmax(axis=1)].take(groups)
+        # Only where a group's thresholds disagree is there anything to draw.
+        lowest, highest = cuts.min(axis=1).take(groups), cuts.max(axis=1).take(groups)
+        if not len(rows := np.flatnonzero((scores > lowest) & (scores <= highest))):
+            return lambda _: thresholds
+        hashes, own = hash_rows(take_rows(features, rows)), groups[rows]
+        ends = chances.cumsum(axis=1)[own, :-1]
+
+        def drawn(salt: int) -> Floats:
+            thresholds[rows] = cuts[own, (draw(hashes, salt)[:, None] >= ends).sum(axis=1)]
+            return thresholds
+
+        return drawn
 
     def _match_groups(self, X: Any, sensitive_features: Any) -> Codes:
         found = self._find_groups(X, sensitive_features)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from sklearn.base import MetaEstimatorMixin, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.validation import check_is_fitted
 
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import (
@@ -40,6 +39,7 @@ from skconcepts.inspection._mixer import Mixer, Request, as_container, is_one_co
 from skconcepts.inspection._words import vocabulary
 
 OTHER_WORDS = "<other words>"
+MAX_FEATURES = 5000
 _BATCH_ROWS, _BATCH_CELLS = 2**14, 2**20
 _CANDIDATES = 20  # rows looked at for each row of the background
 _N_PROBES = 8
@@ -68,8 +68,6 @@ class Plan:
 
 class Explainer(TransformerMixin, MetaEstimatorMixin, Estimator):
     """A transformer whose output is the attributions of a model's predictions."""
-
-    _max_features: ClassVar[int]
 
     estimator: Any
     response_method: str
@@ -111,7 +109,7 @@ class Explainer(TransformerMixin, MetaEstimatorMixin, Estimator):
 
     def explain(self, X: Any) -> Explanation:
         """Return the attributions of each row, with their errors, baselines and names."""
-        check_is_fitted(self)
+        self._check_fitted()
         self._check_parameters()
         mixer = self._read(X)
         predictions = self._predict(mixer)
@@ -164,7 +162,7 @@ class Explainer(TransformerMixin, MetaEstimatorMixin, Estimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Return the names of the columns, then of any words."""
-        check_is_fitted(self)
+        self._check_fitted()
         names = self._column_names(input_features)
         if self.words_ is None:
             return names
@@ -233,7 +231,8 @@ class Explainer(TransformerMixin, MetaEstimatorMixin, Estimator):
     def _read(self, X: Any) -> Mixer:
         X = as_container(X)
         if hasattr(self, "n_features_in_"):
-            split_columns(X)
+            if len(getattr(X, "shape", ())) != 2 or 0 in X.shape:
+                split_columns(X)  # which says what is wrong
             check_columns(self, X, reset=False)
         elif not (is_one_column(X) and len(X)):
             raise ValueError("X must be a list or Series of one or more texts, as it was at fit.")
@@ -285,10 +284,10 @@ class Explainer(TransformerMixin, MetaEstimatorMixin, Estimator):
         return found[_N_PROBES:]
 
     def _requests(self, plan: Plan, mixer: Mixer, row: int) -> Iterator[Request]:
-        if (n_features := len(mixer.plain) + len(mixer.words(row))) > self._max_features:
+        if (n_features := len(mixer.plain) + len(mixer.words(row))) > MAX_FEATURES:
             raise ValueError(
                 f"Row {row} has {n_features:,} columns and distinct words, and the limit is "
-                f"{self._max_features:,}. Explain a shorter text, or fewer columns."
+                f"{MAX_FEATURES:,}. Explain a shorter text, or fewer columns."
             )
         return plan.requests(row)
 

@@ -103,7 +103,11 @@ def _enumerate(row: int, donors: Codes, differs: Flags, size: int) -> Request:
     """Ask about every coalition but the empty and the full one."""
     bits = (differs << (differs.cumsum(axis=1) - differs)).astype(np.uint16)
     coalitions = _coalitions(size)[:-1]
-    keep = (coalitions[:, None] & bits[:, None, :]).astype(np.bool_).reshape(-1, differs.shape[1])
+    # With a donor's cells in one long row, which NumPy runs through faster than short ones.
+    owners = np.arange(len(donors)).repeat(len(coalitions))
+    cells = bits.take(owners, axis=0).reshape(len(donors), -1)
+    cells &= coalitions.repeat(differs.shape[1])
+    keep = cells.astype(np.bool_).reshape(-1, differs.shape[1])
     return Request(row, keep, donors.repeat(len(coalitions)), (_solve_in_full, donors, differs))
 
 

@@ -29,15 +29,16 @@ def describe_column(cells: NDArray[Any], least_share: float, n_terms: int) -> Fl
 
     They are the value of a number; then an indicator for each common level, or for quartiles.
     """
+    is_float = cells.dtype.kind == "f" and not np.isnan(cells).any()
     try:
-        codes, levels = factorize(cells, "X")
+        codes, levels = pd.factorize(cells) if is_float else factorize(cells, "X")
     except TypeError:  # cells such as lists
         return np.empty((len(cells), 0))
     terms = []
     counts = np.bincount(codes)
     common = np.argsort(-counts, kind="stable")[:_MAX_LEVELS]
     common = common[counts[common] >= least_share * len(cells)]
-    if len(levels) > 2 and all(v is None or isinstance(v, int | float) for v in levels):
+    if len(levels) > 2 and (is_float or all(isinstance(v, int | float | None) for v in levels)):
         numbers = levels.astype(np.float64)[codes]
         known = np.isfinite(numbers)
         if known.any():
@@ -51,11 +52,11 @@ def describe_column(cells: NDArray[Any], least_share: float, n_terms: int) -> Fl
     kept: list[Floats] = []
     for term in terms:  # made orthonormal, less those that add nothing
         rest = term - term.mean()
-        size = rest.std()
+        size = _spread(rest)
         for earlier in kept:
             rest = rest - earlier * (earlier @ rest / len(rest))
-        if rest.std() > 1e-6 * size and len(kept) < n_terms:
-            kept.append(rest / rest.std())
+        if (spread := _spread(rest)) > 1e-6 * size and len(kept) < n_terms:
+            kept.append(rest / spread)
     return np.reshape(kept, (-1, len(cells))).T
 
 
@@ -118,6 +119,10 @@ class Design:
         fidelity = 1 - noise * len(outputs) / spare / outputs.var() if outputs.any() else 1.0
         errors = np.sqrt(noise * variances[features])
         return Attribution(weights[features], errors, centre + weights[0], fidelity)
+
+
+def _spread(centred: Floats) -> float:
+    return float(centred @ centred / len(centred)) ** 0.5
 
 
 def _invert(gram: Floats) -> Floats:

@@ -12,12 +12,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import Column, as_column, object_array, split_columns
+from skconcepts._core.columns import Column, as_column, object_array, split_columns, uniform_numbers
 from skconcepts._core.levels import Codes
 from skconcepts._core.texts import read_texts
 from skconcepts.inspection._words import Document
 
 Flags = NDArray[np.bool_]
+
+_BLOCK_CELLS = 2**15
 
 
 class Request(NamedTuple):
@@ -71,7 +73,8 @@ class Mixer:
         self.plain = [at for at in range(len(self.columns)) if at != text_position]
         self.background = background
         self.documents: dict[int, Document] = {}
-        self.matrix = self.frame = None
+        self.matrix: Any = None
+        self.frame = None
         if text_position is not None:
             self.texts = read_texts(self.columns[text_position])
         if isinstance(X, np.ndarray) and text_position is None:
@@ -80,6 +83,8 @@ class Mixer:
             cells = np.column_stack(background if _are_numbers(*background) else stacked)
             self.matrix = _join_arrays(cells, np.column_stack(self.columns))
             self.pools = list(self.matrix.T)
+        elif text_position is None and (own := _as_matrix(X, background)) is not None:
+            self.matrix = np.ascontiguousarray(np.vstack([np.column_stack(background), own]))
         elif not isinstance(X, pd.DataFrame) and nw.dependencies.is_into_dataframe(X):
             self.frame = nw.from_native(X, eager_only=True)
             self.pools = list(map(_join_series, background, self.frame.iter_columns()))
@@ -94,8 +99,10 @@ class Mixer:
     def words(self, row: int) -> list[str]:
         return [] if self.text_position is None else self.document(row).words
 
-    def identities(self) -> Codes:
+    def identities(self) -> NDArray[Any]:
         """Number the pools' cells, so that equal cells of a plain column have equal numbers."""
+        if (bits := self._bits()) is not None:
+            return bits
         numbers = np.empty((self.n_background + self.n_rows, len(self.plain)), np.intp)
         for at, position in enumerate(self.plain):
             pool = self.pools[position]
@@ -108,15 +115,17 @@ class Mixer:
     def take(self, places: Codes) -> Any:
         """Return whole rows of the pools."""
         if self.matrix is not None:
-            return self.matrix[places]
+            return self._contain(self.matrix[places])
         return self._assemble([self._take(pool, places) for pool in self.pools])
 
     def build(self, requests: Sequence[Request]) -> Any:
         """Return the variants of some requests as one table."""
-        keep = np.concatenate([request.keep[:, : len(self.plain)] for request in requests])
         donors = np.concatenate([request.donors for request in requests])
         sizes = [len(request.donors) for request in requests]
+        keep = np.concatenate([request.keep[:, : len(self.plain)] for request in requests])
         own = np.repeat([self.n_background + request.row for request in requests], sizes)
+        if (bits := self._bits()) is not None:
+            return self._contain(_mix_bits(bits, keep, own, donors).view(self.matrix.dtype))
         if self.matrix is not None:
             return np.where(keep, self.matrix.take(own, axis=0), self.matrix.take(donors, axis=0))
         columns = [
@@ -126,6 +135,19 @@ class Mixer:
         if self.text_position is not None:
             columns.insert(self.text_position, self._write(requests, self.text_position))
         return self._assemble(columns)
+
+    def _bits(self) -> NDArray[Any] | None:
+        """Return a matrix of numbers as unsigned integers."""
+        if self.matrix is None or not _are_numbers(self.matrix) or self.matrix.itemsize > 8:
+            return None
+        return self.matrix.view(f"u{self.matrix.itemsize}")
+
+    def _contain(self, matrix: NDArray[Any]) -> Any:
+        if isinstance(self.X, pd.DataFrame):
+            return pd.DataFrame(matrix, columns=self.X.columns, copy=False)
+        if isinstance(self.X, np.ndarray):
+            return matrix
+        return type(self.X)(matrix, self.X.columns, orient="row")  # polars
 
     def _take(self, pool: Any, places: Codes) -> Any:
         return pool.take(places) if self.frame is None else pool[places]
@@ -171,6 +193,26 @@ class Mixer:
 
 def _are_numbers(*arrays: NDArray[Any]) -> bool:
     return all(array.dtype.kind in "biuf" for array in arrays)
+
+
+def _mix_bits(bits: NDArray[Any], keep: Flags, own: Codes, donors: Codes) -> NDArray[Any]:
+    """Like ``where``, which takes a branch for each cell, in blocks that stay in the cache."""
+    mixed, step = bits.take(own, axis=0), max(_BLOCK_CELLS // bits.shape[1], 1)
+    for start in range(0, len(own), step):
+        rows = slice(start, start + step)
+        changes = bits.take(donors[rows], axis=0)
+        changes ^= mixed[rows]
+        changes *= ~keep[rows]
+        mixed[rows] ^= changes
+    return mixed
+
+
+def _as_matrix(frame: Any, background: list[NDArray[Any]]) -> NDArray[Any] | None:
+    """Return a frame as one array, if that gives back its types and the background's."""
+    own = uniform_numbers(frame)
+    if own is None or {column.dtype for column in background} != {own.dtype}:
+        return None
+    return None if np.isnan(own).any() else own  # polars would not get its nulls back
 
 
 def _join_arrays(background: NDArray[Any], own: NDArray[Any]) -> NDArray[Any]:

@@ -84,8 +84,6 @@ class ShapleyExplainer(Explainer):
     array([[ 3., -2.]])
     """
 
-    _max_features = 5000
-
     def __init__(
         self,
         estimator: Any,

@@ -78,8 +78,6 @@ class LocalSurrogateExplainer(Explainer):
     ({'dull': -2.2, 'acting': 0.69}, array([1.]))
     """
 
-    _max_features = 5000
-
     def __init__(
         self,
         estimator: Any,

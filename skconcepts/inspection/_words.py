@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skconcepts._core.characters import IGNORED, LETTER, MARK, SOLO, character_table, code_points
+from skconcepts._core.ragged import Ragged
 
 # The tokeniser's rule for a word, over the roles of characters. The tokeniser itself reports
 # places in a cleaned text, and a model must see the text with its own case and punctuation.
@@ -39,21 +40,21 @@ class Document:
 
 def vocabulary(texts: list[str]) -> NDArray[np.object_]:
     """Return the sorted words of some texts, as ``Document`` names them."""
-    from skconcepts._core.tokens import Lexicon, TokenRule  # numba, which tables do without
-
-    lexicon = Lexicon()
-    lexicon.learn(texts, TokenRule())
-    return np.sort(lexicon.tokens())
+    return np.sort(_tokenize(texts)[0])
 
 
 def _fold(spellings: list[str]) -> list[str]:
     """Return the tokeniser's token for each spelling, or "" if it sees none."""
-    from skconcepts._core.tokens import Lexicon, TokenRule
-
-    lexicon = Lexicon()
-    found = lexicon.learn(spellings, TokenRule())
-    tokens = np.append(lexicon.tokens()[found.values], "")
+    words, found = _tokenize(spellings)
+    tokens = np.append(words[found.values], "")
     return tokens[np.where(found.lengths > 0, found.offsets[:-1], -1)].tolist()
+
+
+def _tokenize(texts: list[str]) -> tuple[NDArray[np.object_], Ragged]:
+    from skconcepts._core.tokens import Lexicon, TokenRule  # numba, which tables do without
+
+    found = (lexicon := Lexicon()).learn(texts, TokenRule())
+    return lexicon.tokens(), found
 
 
 def _roles(text: str) -> bytes:

@@ -120,9 +120,8 @@ class TextNormalizer(TextStep):
         for at, (piece, tokens) in enumerate(zip(documents.pieces, pieces, strict=True)):
             classes = list(map(WORD_CLASSES.get, tags[at])) if uses_tags and tags else None
             speller.rewrite(tokens, classes)
-            keys = zip(tokens, classes, strict=True) if classes else tokens
-            words = chain.from_iterable(map(speller.__getitem__, keys))
-            results.append(" ".join(words) if isinstance(piece, str) else list(words))
+            words = speller.spell(zip(tokens, classes, strict=True) if classes else tokens)
+            results.append(" ".join(words) if isinstance(piece, str) else words)
         speller.bound_memory()
         return documents.regroup(results)
 

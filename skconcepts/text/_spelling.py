@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -38,8 +39,8 @@ class Settings(NamedTuple):
     language: str
 
 
-class Speller(dict[Key, tuple[str, ...]]):
-    """Maps a token, alone or with its word class, to the words, if any, that it becomes."""
+class Speller(dict[Key, str]):
+    """Maps a token, alone or with its word class, to the words that it becomes, a line each."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.pattern = settings, token_pattern(settings.splits_contractions, True)
@@ -61,17 +62,23 @@ class Speller(dict[Key, tuple[str, ...]]):
         if self.stop_phrases.phrases:
             self.stop_phrases.apply(tokens)
 
+    def spell(self, keys: Iterable[Key]) -> list[str]:
+        """Return the words that some tokens become."""
+        words = list(filter(None, map(self.__getitem__, keys)))
+        return "\n".join(words).split("\n") if "\n" in "".join(words) else words
+
     def bound_memory(self) -> None:
         """Call after a batch, so that a large vocabulary does not outlive it."""
         if len(self) > _MOST_REMEMBERED:
             self.clear()
 
-    def __missing__(self, key: Key) -> tuple[str, ...]:
+    def __missing__(self, key: Key) -> str:
         token, word_class = (key, None) if isinstance(key, str) else key
         if token.isalpha() and token.isascii() and not self.settings.expands_abbreviations:
-            words: tuple[str, ...] = (word,) if (word := self._spell(token, word_class)) else ()
+            words = self._spell(token, word_class)
         else:
-            words = tuple(filter(None, [self._spell(w, word_class) for w in self._words(token)]))
+            spelt = [self._spell(word, word_class) for word in self._words(token)]
+            words = "\n".join(filter(None, spelt))
         if len(token) <= _LONGEST_REMEMBERED:
             self[key] = words
         return words
