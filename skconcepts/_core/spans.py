@@ -132,7 +132,7 @@ def cut(
         offsets[row + 1] = n_tokens
 
 
-@kernel
+@extending.register_jitable
 def _mix(bits: np.uint64) -> np.uint64:
     """SplitMix64's finaliser, which is one-to-one."""
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)

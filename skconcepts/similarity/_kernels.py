@@ -9,6 +9,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from skconcepts._core.jit import count_bits, kernel
@@ -23,9 +24,11 @@ _ZERO, _ONE = np.uint64(0), np.uint64(1)
 _SCORED = -1e100
 # An unsigned index spares the test for a negative one.
 _at = np.uintp
+# Only kernels call these, so they need no entry from Python, which takes time to compile.
+_helper = register_jitable(error_model="numpy")
 
 
-@kernel
+@_helper
 def _similarity(metric: int, shared: float, a: float, b: float) -> float:
     """The similarity of sets of sizes a and b, neither of them empty."""
     if metric == JACCARD:
@@ -35,7 +38,7 @@ def _similarity(metric: int, shared: float, a: float, b: float) -> float:
     return shared / (math.sqrt(a * b) if metric == COSINE else a if a < b else b)
 
 
-@kernel
+@_helper
 def _falls_short(metric: int, shared: float, a: float, b: float, floor: float) -> bool:
     """Whether the similarity is below a floor, without the cost of a division or a root."""
     if metric == JACCARD:
@@ -45,7 +48,7 @@ def _falls_short(metric: int, shared: float, a: float, b: float, floor: float) -
     return shared < floor * ((a + b) / 2 if metric == DICE else a if a < b else b)
 
 
-@kernel
+@_helper
 def _add_shared(members: Array, start: int, stop: int, index: Any, shared: Array) -> None:
     """Add the weight that each row shares with ``members[start:stop]``, visiting every row.
 
@@ -82,7 +85,7 @@ def compare_all(queries: Any, first: int, index: Any, metric: int, out: Array) -
             shared[row] = score if shared[row] else 0.0
 
 
-@kernel
+@_helper
 def _replace_worst(rows: Array, scores: Array, top: int, k: int, row: int, score: float) -> None:
     """Sift into a heap of k entries from ``top``, whose root has the worst score, or last row."""
     parent = 0
@@ -209,7 +212,7 @@ def list_prefixes(sets: Any, weights: Array, share: float, prefixes: Any) -> Non
         bounds[row + 1] = n_listed
 
 
-@kernel
+@_helper
 def _bisect(holders: Array, sizes: Array, low: int, high: int, size: float) -> int:
     """The first posting whose row has at least this size."""
     while low < high:
@@ -221,7 +224,7 @@ def _bisect(holders: Array, sizes: Array, low: int, high: int, size: float) -> i
     return low
 
 
-@kernel
+@_helper
 def _needed(metric: int, bound: float, a: float, b: float) -> float:
     """The weight that sets of sizes a and b must share to reach a cosine or Jaccard ``bound``."""
     return bound * (math.sqrt(a * b) if metric == COSINE else (a + b) / (1 + bound))

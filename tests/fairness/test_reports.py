@@ -78,12 +78,13 @@ def compare(inside, outside, **options):
     return homogeneity_report(responses, sensitive_features=about, **options).iloc[0]
 
 
-def test_the_p_value_equals_full_enumeration():
-    inside, outside = np.array([1.0, 4, 5, 9, 7]), np.array([13.0, 12, 15, 14, 17, 11])
+@pytest.mark.parametrize("n_inside", [5, 8])
+def test_the_p_value_equals_full_enumeration(n_inside):
+    inside, outside = np.split(np.array([1.0, 4, 5, 9, 7, 13, 12, 15, 14, 17, 11]), [n_inside])
     squares = np.concatenate(
         [(s - s.mean()) ** 2 * len(s) / (len(s) - 1) for s in (inside, outside)]
     )
-    chosen = np.array(list(combinations(range(11), 5)))
+    chosen = np.array(list(combinations(range(11), n_inside)))
     rest = np.array([np.setdiff1d(range(11), one) for one in chosen])
     t = stats.ttest_ind(squares[chosen], squares[rest], axis=1, equal_var=False).statistic
     row = compare(inside, outside)

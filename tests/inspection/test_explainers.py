@@ -243,6 +243,20 @@ def test_bad_models_and_inputs_are_named(make):
         make(lambda texts: list(map(len, texts))).fit(TEXTS).explain([str(list(range(5001)))])
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("dtype", [np.float32, np.int16, bool])
+def test_a_frame_of_one_type_reaches_the_model_as_it_is(make, frame, dtype):
+    cells = (5 * X).astype(np.int16).astype(dtype)
+    table = frame(dict(zip("abc", cells.T, strict=True)))
+
+    def model(rows):
+        assert (type(rows), list(rows.dtypes)) == (frame, list(table.dtypes))
+        return 2.0 * rows["a"].to_numpy() - rows["c"].to_numpy()
+
+    expected = (cells[:4] - cells.mean(axis=0, dtype=float)) * [2, 0, -1]
+    assert make(model).fit(table).transform(table[:4]) == pytest.approx(expected, abs=1e-5)
+
+
 def test_polars_rows_may_have_narrower_integers_than_the_background():
     X = pl.DataFrame({"amount": [1000, 3000, 2000], "age": [20, 40, 30]})
     explainer = ShapleyExplainer(lambda rows: rows.to_numpy().sum(axis=1)).fit(X)

@@ -177,6 +177,35 @@ def test_score_is_pair_f1_with_weights_as_repeats():
         assert np.isnan(fitted.score(people(9), range(9)))
 
 
+@pytest.mark.parametrize("price", [np.nan, 0.0])
+def test_score_takes_measurements_that_are_all_missing_or_zero(price):
+    table = pd.DataFrame({"name": ["Ann Lee", "Ann Lee.", "Bob"], "price": [1.5, 1.5, 2.5]})
+    assert Deduplicator().fit(table).score(table.assign(price=price), [0, 0, 1]) == 1
+
+
+def test_short_runs_change_no_score_and_no_cluster(monkeypatch):
+    table, pairs = pd.concat([TABLE, miscopied(TABLE, 1)]), np.arange(100).reshape(-1, 2)
+
+    def results():
+        fitted, scores = (
+            Deduplicator().fit(table),
+            RecordLinker().fit(TABLE).score_pairs(table, pairs),
+        )
+        return np.concatenate([fitted.labels_, fitted.match_scores_, scores]).tolist()
+
+    expected = results()
+    monkeypatch.setattr(_matcher, "_PAIRS_PER_CALL", 32)
+    assert results() == expected
+
+
+def test_weights_are_learned_on_the_scores_that_are_reported():
+    table = TABLE.assign(price=np.where(ENTITIES % 3, ENTITIES + 0.5, np.nan))
+    linker, (left, right) = RecordLinker().fit(table), np.indices((20, 20)).reshape(2, -1)
+    matcher = linker._matcher()
+    quick = matcher.scorer(matcher.reference, left, right)(linker._weights())
+    assert quick == pytest.approx(linker.score_pairs(table, np.column_stack([left, right])))
+
+
 def test_bad_input_is_named():
     for pairs, message in [([(0, 999)], "positions"), ([0, 1], "shape"), ([(0, 1, 0)], "no match")]:
         with pytest.raises(ValueError, match=message):
