@@ -170,15 +170,12 @@ class Mixer:
         if self.frame is not None:
             return columns[0].to_frame().with_columns(columns[1:]).to_native()
         if isinstance(self.X, pd.DataFrame):
-            # Only a Series stops pandas from turning objects into its string type.
-            cells = (
-                pd.Series(c, dtype=object, copy=False) if c.dtype == object else c for c in columns
-            )
+            cells = map(_as_pandas, columns, self.X.dtypes)
             table = pd.DataFrame(dict(enumerate(cells)), copy=False)
             table.columns = self.X.columns
             return table
         if isinstance(self.X, pd.Series):
-            return pd.Series(columns[0], dtype=columns[0].dtype, name=self.X.name)
+            return pd.Series(_as_pandas(columns[0], self.X.dtype), name=self.X.name)
         if isinstance(self.X, np.ndarray):
             return columns[0] if self.X.ndim == 1 else np.column_stack(columns)
         texts = columns[0].tolist()
@@ -189,6 +186,14 @@ class Mixer:
         return nw.new_series(
             series.name, texts, nw.String, backend=series.implementation
         ).to_native()
+
+
+def _as_pandas(cells: Column, own_dtype: Any) -> Any:
+    if cells.dtype != object:
+        return cells
+    # Only a Series stops pandas from turning objects into its string type, or lets us choose which.
+    dtype = own_dtype if isinstance(own_dtype, pd.StringDtype) else object
+    return pd.Series(cells, dtype=dtype, copy=False)
 
 
 def _are_numbers(*arrays: NDArray[Any]) -> bool:

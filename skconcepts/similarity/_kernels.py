@@ -25,7 +25,7 @@ _SCORED = -1e100
 # An unsigned index spares the test for a negative one.
 _at = np.uintp
 # Only kernels call these, so they need no entry from Python, which takes time to compile.
-_helper = register_jitable(error_model="numpy")
+_helper: Any = register_jitable(error_model="numpy")
 
 
 @_helper

@@ -121,7 +121,7 @@ def _distinct(ids: Ragged, n_ids: int) -> Ragged:
     n_rows, end, new_offsets = max(n_rows, 256), 0, np.empty(len(offsets), np.intp)
     for first in range(0, ids.n_rows, n_rows):
         bounds = offsets[first : first + n_rows + 1]
-        lowest = np.arange(0, len(bounds) - 1 << shift, 1 << shift, key_type)
+        lowest = np.arange(0, (len(bounds) - 1) << shift, 1 << shift, dtype=key_type)
         keys = lowest.repeat(bounds[1:] - bounds[:-1])
         keys |= values[bounds[0] : bounds[-1]]
         keys.sort()

@@ -54,6 +54,7 @@ CONTAINERS = {
     "pandas": lambda table: table.set_axis(table.index[::-1]),
     "object": lambda table: table.astype(object),
     "nullable": lambda table: table.convert_dtypes(),
+    "python strings": lambda table: table.astype({"city": "string[python]"}),
     "arrow": lambda table: table.convert_dtypes(dtype_backend="pyarrow"),
     "categorical": lambda table: table.astype({"city": "category"}),
     "polars": pl.from_pandas,
