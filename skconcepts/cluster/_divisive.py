@@ -9,7 +9,13 @@ from sklearn.utils import Tags
 
 from skconcepts._core.base import Estimator
 from skconcepts._core.columns import Floats
-from skconcepts._core.distances import distance_matrix, find_asymmetry, read_points, tag_metric
+from skconcepts._core.distances import (
+    are_coordinates,
+    distance_matrix,
+    find_asymmetry,
+    read_points,
+    tag_metric,
+)
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import check_verbose, track
 from skconcepts._core.validation import check_number
@@ -86,7 +92,7 @@ class DivisiveClustering(ClusterMixin, Estimator):
         if (self.n_clusters or 1) > points.shape[0]:
             raise ValueError(f"n_clusters={self.n_clusters} is over n_samples={points.shape[0]}.")
         distances = distance_matrix(points, self.metric, "Cluster a sample, or k-means centres.")
-        if pair := find_asymmetry(distances):
+        if not are_coordinates(points, self.metric) and (pair := find_asymmetry(distances)):
             raise ValueError(
                 f"Distances must be symmetric; rows {pair[0]} and {pair[1]} are {distances[pair]} "
                 f"apart one way and {distances[pair[::-1]]} the other. Use (X + X.T) / 2."
@@ -102,11 +108,12 @@ class DivisiveClustering(ClusterMixin, Estimator):
         return tag_metric(super().__sklearn_tags__(), self.metric)
 
 
-def _build_tree(distances: Floats, verbose: Any) -> tuple[Floats, Codes, Codes]:
+def _build_tree(distances: Floats, verbose: Any) -> tuple[Floats, Any, Codes]:
     """Return the linkage, the rows in the tree's order, and where each split cuts it, top first."""
     n = len(distances)
-    # The last owner stands for a farthest member that is not yet known.
-    order, owners = np.arange(n), np.append(np.zeros(n, np.intp), -1)
+    # The last owner stands for a farthest member that is not yet known. Unsigned positions spare
+    # the loops a test for negative ones.
+    order, owners = np.arange(n, dtype=np.uint32), np.append(np.zeros(n, np.intp), -1)
     rows = order, owners, np.empty(n), np.full(n, n)
     spans, children, diameters = (
         np.tile([0, n], (n - 1, 1)),

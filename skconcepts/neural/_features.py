@@ -3,42 +3,28 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
+from skconcepts._core import features
 from skconcepts._core.columns import Floats
-from skconcepts._core.features import as_features
-from skconcepts._core.tables import check_columns
 from skconcepts.neural._rows import Rows, gather
 
 _ROWS_FOR_QUANTILES = 4_000
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**16
 # Values are left almost as they are up to this many scales from the centre, and logarithmic beyond.
 _KNEE = 4.0
 
 
 def read_features(estimator: Any, X: Any, *, reset: bool) -> Any:
     """Return finite floats, as an array or a CSR matrix, and record or check the columns."""
-    # The usual cases are settled here, in a tenth of the time of scikit-learn's check.
-    cells = X.to_numpy() if isinstance(X, pd.DataFrame) else X
-    is_ready = type(cells) is np.ndarray and cells.ndim == 2 and cells.dtype.char in "fd"
-    if is_ready and cells.size and np.isfinite(cells).all():
-        check_columns(estimator, X, reset=reset)
-        return cells
-    if has_names := hasattr(X, "columns"):  # a wrong column explains more than its values do
-        check_columns(estimator, X, reset=reset)
     way_out = "Encode categories first, as with OneHotEncoder or EntityEmbeddingEncoder."
-    features = as_features(X, [np.float64, np.float32], way_out)
-    if not has_names:
-        check_columns(estimator, features, reset=reset)
-    return features
+    return features.read_features(estimator, X, [np.float64, np.float32], way_out, reset=reset)
 
 
 def read_scaled(estimator: Any, X: Any) -> Any:
     """Return new rows as the network of an estimator with ``center_`` and ``scale_`` takes them."""
-    check_is_fitted(estimator)
+    estimator._check_fitted()
     return rescale(read_features(estimator, X, reset=False), estimator.center_, estimator.scale_)
 
 
@@ -70,22 +56,22 @@ def rescale(X: Any, centre: Floats, scale: Floats, dtype: Any = np.float64) -> A
     if sparse.issparse(X):
         X = sparse.csr_array(X, dtype=np.float64, copy=True)
         X.sum_duplicates()
-        at_zero = _draw_in(-centre / scale)
-        X.data = _draw_in((X.data - centre[X.indices]) / scale[X.indices]) - at_zero[X.indices]
+        at_zero = _draw_in(-centre, scale)
+        X.data = _draw_in(X.data - centre[X.indices], scale[X.indices]) - at_zero[X.indices]
         # Only columns that were mostly filled have a centre other than zero.
         offsets = sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(at_zero[None])
         return (X + offsets).astype(dtype)
     result, step = np.empty(X.shape, dtype), max(1, _CELLS_AT_ONCE // X[0].size)
     for start in range(0, len(X), step):
-        result[start : start + step] = _draw_in((X[start : start + step] - centre) / scale)
+        result[start : start + step] = _draw_in(X[start : start + step] - centre, scale)
     return result
 
 
-def _draw_in(scores: Floats) -> Floats:
-    scores /= _KNEE
-    np.arcsinh(scores, out=scores)
-    scores *= _KNEE
-    return scores
+def _draw_in(centred: Floats, scale: Floats) -> Floats:
+    centred /= _KNEE * scale
+    np.arcsinh(centred, out=centred)
+    centred *= _KNEE
+    return centred
 
 
 def _is_every_row(rows: Rows, X: Any) -> bool:

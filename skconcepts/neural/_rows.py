@@ -1,9 +1,10 @@
 """Which rows a network learns from and is judged on, and how they are dealt into batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import Floats, count_rows
@@ -38,7 +39,6 @@ def choose_rows(parts: Sequence[Part], weights: Floats | None, *, repeat: bool =
 
     Chance weighs most on a small sample, so there whole weights become repeats (if ``repeat``)
     and the rows are sorted by content: the same data in any form then gives the same network.
-    A part may also be a list of strings here.
     """
     rows = np.arange(n_rows(parts[0])) if weights is None else weights.nonzero()[0]
     if weights is not None:
@@ -49,7 +49,7 @@ def choose_rows(parts: Sequence[Part], weights: Floats | None, *, repeat: bool =
             weights = None
     if len(rows) > SMALL_SAMPLE:
         return Sample(rows, weights)
-    keys = [[_content(part, row) for part in parts] for row in rows.tolist()]
+    keys = list(zip(*(_contents(part, rows) for part in parts), strict=True))
     return Sample(rows, weights).take(sorted(range(len(rows)), key=keys.__getitem__))
 
 
@@ -120,10 +120,15 @@ def n_rows(part: Part) -> int:
     return part.n_rows if isinstance(part, Ragged) else count_rows(part)
 
 
-def _content(part: Part, row: int) -> Any:
-    if isinstance(part, list):
-        return part[row]
-    cells = gather(part, np.array([row]))
-    cells = cells if isinstance(cells, np.ndarray) else cells.toarray()
+def first_present(cells: Iterable[Any]) -> Any:
+    """Return the first cell that is not missing, or else an empty text."""
+    return next((cell for cell in cells if pd.isna(cell) is not True), "")
+
+
+def _contents(part: Part, rows: Rows) -> list[bytes]:
     # Big-endian bytes sort codes as numbers, so that renumbering them keeps the order.
-    return cells.astype(">f8").tobytes()
+    if isinstance(part, np.ndarray):
+        return [cells.tobytes() for cells in gather(part, rows)[:, None].astype(">f8")]
+    each = (gather(part, row) for row in rows[:, None])
+    dense = (cells if isinstance(cells, np.ndarray) else cells.toarray() for cells in each)
+    return [cells.astype(">f8").tobytes() for cells in dense]

@@ -20,31 +20,32 @@ _LEAST_EIGENVALUE = 1e-6
 
 
 class Ranking(NamedTuple):
-    """A column's distinct values, their counts, and each row's place among them (-1 if missing)."""
+    """A column's distinct values, their counts, and each row's place among them (-1 if missing).
+
+    A standard normal variable passes from one value to the next at the ``thresholds``. ``scores``
+    is its mean under each value, then 0 for a missing one.
+    """
 
     values: Floats
     counts: NDArray[np.intp]
     places: NDArray[np.intp]
+    thresholds: Floats
+    scores: Floats
 
     @classmethod
     def of(cls, column: Floats) -> "Ranking":
         places, values = pd.factorize(column)
         counts = np.bincount(places + 1, minlength=1)[1:]
-        return cls(values, counts, places).reorder(values.argsort())
+        return cls(values, counts, places, np.empty(0), np.empty(0)).reorder(values.argsort())
 
     def reorder(self, order: NDArray[np.intp]) -> "Ranking":
         moves = np.full(len(order) + 1, -1)
         moves[order] = np.arange(len(order))
-        return Ranking(self.values[order], self.counts[order], moves.take(self.places))
-
-    def thresholds(self) -> Floats:
-        """Return where a standard normal variable passes from one value to the next."""
-        return ndtri(self.counts.cumsum()[:-1] / self.counts.sum())
-
-    def scores(self) -> Floats:
-        """Return that variable's mean under each value, then 0 for a missing one."""
-        density = np.concatenate([[0], _density(self.thresholds()), [0]])
-        return np.append(-np.diff(density) * self.counts.sum() / self.counts, 0)
+        counts = self.counts[order]
+        thresholds = ndtri(counts.cumsum()[:-1] / counts.sum())
+        density = np.concatenate([[0], _density(thresholds), [0]])
+        scores = np.append((density[:-1] - density[1:]) * counts.sum() / counts, 0)
+        return Ranking(self.values[order], counts, moves.take(self.places), thresholds, scores)
 
 
 def order_levels(rankings: list[Ranking], free: Sequence[int]) -> list[Ranking]:
@@ -57,7 +58,7 @@ def order_levels(rankings: list[Ranking], free: Sequence[int]) -> list[Ranking]:
     if not free or len(rankings) == 1:
         return rankings
     rows = slice(None, None, -(-len(rankings[0].places) // _ORDERING_ROWS))
-    scores = np.column_stack([each.scores().take(each.places[rows]) for each in rankings])
+    scores = np.array([each.scores.take(each.places[rows]) for each in rankings]).T.copy()
     n_rows = len(scores)
     products = scores.T @ scores + 1e-3 * n_rows * np.eye(len(rankings))
     for at in free * _ORDERING_SWEEPS:
@@ -66,7 +67,7 @@ def order_levels(rankings: list[Ranking], free: Sequence[int]) -> list[Ranking]:
             (places >= 0, places.clip(0), np.arange(n_rows + 1)), (n_levels, n_rows), np.float64
         )
         others = np.delete(np.arange(len(rankings)), at)
-        sums, sizes = (members @ scores)[:, others], members.sum(axis=1)[:, None] + 1
+        sums, sizes = (members @ scores)[:, others], (members @ np.ones(n_rows))[:, None] + 1
         sums -= sizes * sums.sum(axis=0) / sizes.sum()
         slopes = np.linalg.solve(products[np.ix_(others, others)], (sums / sizes).T)
         merit = np.ones(n_levels) + np.arange(n_levels)
@@ -74,8 +75,8 @@ def order_levels(rankings: list[Ranking], free: Sequence[int]) -> list[Ranking]:
             merit = (sums.T @ merit) @ slopes
             merit /= np.abs(merit).max() or 1
         rankings[at] = rankings[at].reorder(merit.round(9).argsort(kind="stable"))
-        scores[:, at] = rankings[at].scores().take(rankings[at].places[rows])
-        products[others, at] = products[at, others] = (scores[:, at] @ scores)[others]
+        scores[:, at] = own = rankings[at].scores.take(rankings[at].places[rows])
+        products[others, at] = products[at, others] = (own @ scores)[others]
     return rankings
 
 
@@ -87,7 +88,7 @@ def estimate_correlation(rankings: list[Ranking]) -> Floats:
     This rises with rho, and is solved for it by bisection.
     """
     covariance = _covariance(rankings)
-    terms = np.array([_hermite_coefficients(ranking) for ranking in rankings]).T
+    terms = _hermite_coefficients(rankings)
     first, second = np.triu_indices(len(rankings), 1)
     correlation = np.eye(len(rankings))
     for block in _blocks(len(first), _HERMITE_TERMS * 16):
@@ -95,16 +96,15 @@ def estimate_correlation(rankings: list[Ranking]) -> Floats:
         series, wanted = terms[:, left] * terms[:, right], covariance[left, right]
         rho = np.zeros(len(left))
         for step in 0.5 ** np.arange(1, 15):
-            rho += step * np.sign(
-                wanted - rho * np.polynomial.polynomial.polyval(rho, series, False)
-            )
+            reached = rho * np.polynomial.polynomial.polyval(rho, series, False)
+            rho += step * np.sign(wanted - reached)
         correlation[left, right] = correlation[right, left] = rho
     return _make_definite(correlation, terms[0])
 
 
 def _covariance(rankings: list[Ranking]) -> Floats:
     """Return the mean product of each pair's scores, over the rows that have both."""
-    tables, n_rows = [each.scores() for each in rankings], len(rankings[0].places)
+    tables, n_rows = [each.scores for each in rankings], len(rankings[0].places)
     gappy = [at for at, each in enumerate(rankings) if each.counts.sum() < n_rows]
     products, both = np.zeros((len(tables),) * 2), np.zeros((len(gappy),) * 2)
     for rows in _blocks(n_rows, len(tables)):
@@ -119,18 +119,28 @@ def _covariance(rankings: list[Ranking]) -> Floats:
     return products / overlaps.clip(1)
 
 
-def _hermite_coefficients(ranking: Ranking) -> Floats:
-    """Expand the score, a step function of the latent variable, in normalised Hermite terms."""
-    at, jumps = ranking.thresholds(), np.diff(ranking.scores()[:-1])
+def _hermite_coefficients(rankings: list[Ranking]) -> Floats:
+    """Expand each score, a step function of its latent variable, in normalised Hermite terms."""
+    places, masses = zip(*map(_steps, rankings), strict=True)
+    owners = np.arange(len(rankings)).repeat(list(map(len, places)))
+    at, term = np.concatenate(places), np.concatenate(masses)
+    previous, coefficients = np.zeros_like(term), np.empty((_HERMITE_TERMS, len(rankings)))
+    for order in range(_HERMITE_TERMS):
+        coefficients[order] = np.bincount(owners, term, len(rankings))
+        previous, term = term, at * term - order * previous
+    return coefficients / np.sqrt(np.arange(1.0, _HERMITE_TERMS + 1).cumprod())[:, None]
+
+
+def _steps(ranking: Ranking) -> tuple[Floats, Floats]:
+    """Return where the score jumps, and each jump times the density there."""
+    at, jumps = ranking.thresholds, np.diff(ranking.scores[:-1])
     masses = jumps * _density(at)
     if len(at) > _MAX_THRESHOLDS:  # merge near neighbours
         cells = ((at - at[0]) * (_MAX_THRESHOLDS / (at[-1] - at[0]))).astype(np.intp)
         moments: Any = np.bincount(cells, masses * at)
         merged: Any = np.bincount(cells, masses)
         at, masses = moments[merged > 0] / merged[merged > 0], merged[merged > 0]
-    orders = np.arange(1, _HERMITE_TERMS + 1, dtype=np.float64)
-    polynomials = np.polynomial.hermite_e.hermevander(at, _HERMITE_TERMS - 1)
-    return masses @ polynomials / np.sqrt(orders.cumprod())
+    return at, masses
 
 
 def _make_definite(correlation: Floats, information: Floats) -> Floats:
