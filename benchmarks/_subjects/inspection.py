@@ -15,9 +15,10 @@ from skconcepts.inspection import LocalSurrogateExplainer, ShapleyExplainer
 
 # One row in 500 is explained. The rest are there to choose the background from.
 SOME_ROWS = dict.fromkeys(
-    ["explain", "summary", "transform", "fit_transform"],
-    lambda model, X, y: (X[: max(len(X) // 500, 1)],),
+    ["explain", "summary", "transform"], lambda model, X, y: (X[: max(len(X) // 500, 1)],)
 )
+# Here the rows are their own background, so more of them would be a job of another size.
+SOME_ROWS["fit_transform"] = lambda model, X, y: (X[:2],)
 
 
 def on_arrays(model):
