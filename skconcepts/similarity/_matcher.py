@@ -1,5 +1,6 @@
 """Finds and scores the likely partners of records among a reference table."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -21,14 +22,19 @@ _TRIGRAMS = TokenRule("char_wb", (3, 3), punctuation="delete")
 _WORDS = TokenRule("word", (1, 2), punctuation="delete")
 # A record is looked up by its rarest tokens, until they occur this often. That bounds its work.
 _POSTINGS_PER_RECORD = 2048
+_PAIRS_PER_CALL = 2**16
 
 
 class Records(NamedTuple):
     """A table, ready to compare. ``parts`` is what the kernels take."""
 
     parts: tuple[NDArray[Any], ...]
-    whole_texts: Rows
-    whole_trigrams: Sets
+    # The whole text's trigrams, and its words, by which partners are looked up.
+    keys: tuple[Sets, ...]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.places)
 
     @property
     def places(self) -> Floats:
@@ -38,6 +44,12 @@ class Records(NamedTuple):
     def completeness(self) -> Floats:
         """Below 1 where a record's fields together weigh less than the best single field."""
         return self.parts[4]
+
+    def take(self, rows: Indices) -> "Records":
+        n_sets = len(self.parts[2]) // self.n_rows
+        sets = Sets(*self.parts[:3]).take((n_sets * rows[:, None] + np.arange(n_sets)).ravel())
+        parts = *sets, self.places[rows], self.completeness[rows]
+        return Records(parts, tuple(key.take(rows) for key in self.keys))
 
 
 class Matcher:
@@ -53,7 +65,9 @@ class Matcher:
         self.labels, self.default_weights = labels, weights[1:]
         used = weights[1:].nonzero()[0].tolist()
         self.text_fields = [at for at in used if kinds[at] == TEXT_FIELD]
-        self.measurements = [at for at in used if kinds[at] == MEASUREMENT]
+        self.measurements = [
+            at for at in used if kinds[at] == MEASUREMENT and not fields[at].is_blank()
+        ]
         self.part_order = np.array([-1, *self.text_fields, *self.measurements]) + 1
         scale = partial(
             Scale, beside_text=bool(self.text_fields), n_measurements=len(self.measurements)
@@ -61,84 +75,102 @@ class Matcher:
         self.scales = [scale(fields[at].numbers(labels[at])) for at in self.measurements]
         texts = self._texts(fields)
         learned = [Universe.learn(rows, _TRIGRAMS, "cosine", "idf") for rows in texts]
+        # In a large table no trigram is rare, but words and pairs of words still are.
+        learned.append(Universe.learn(texts[0], _WORDS, "cosine", "idf"))
         self.universes = [universe for universe, _ in learned]
-        token_weights = [universe.weights for universe in self.universes]
-        bases = np.cumsum([0, *map(len, token_weights)], dtype=np.intp)
-        self._tokens = np.concatenate(token_weights), bases
-        self.reference = self._assemble(fields, texts[0], [sets for _, sets in learned])
+        self._indexes = [SetIndex(s, u.weights, "cosine") for u, s in (learned[0], learned[-1])]
+        token_weights = [universe.weights for universe in self.universes[:-1]]
+        self._token_weights = np.concatenate(token_weights)
+        self._bases = np.cumsum([0, *map(len, token_weights)]).tolist()
+        self.reference = self._assemble(fields, [sets for _, sets in learned])
 
     def encode(self, fields: list[Field]) -> Records:
         """Prepare another table."""
         texts = self._texts(fields)
-        sets = [universe.encode(rows) for universe, rows in zip(self.universes, texts, strict=True)]
-        return self._assemble(fields, texts[0], sets)
+        pairs = zip(self.universes, [*texts, texts[0]], strict=True)
+        return self._assemble(fields, [universe.encode(rows) for universe, rows in pairs])
 
-    def tokens(self) -> tuple[NDArray[Any], ...]:
-        """Return the kernels' token weights, each part's first among them, and fresh marks."""
-        return *self._tokens, np.full(len(self._tokens[0]) + 1, -1, np.int32)
+    def score(self, records: Records, left: Indices, right: Indices, weights: Floats) -> Floats:
+        """Return the score of each pair of a record and a reference record."""
+        cuts = range(_PAIRS_PER_CALL, len(left), _PAIRS_PER_CALL)
+        runs = zip(np.split(left, cuts), np.split(right, cuts), strict=True)
+        return np.concatenate([self._compare(records, *run, weights)[1] for run in runs])
 
-    def compare(self, records: Records, left: Indices, right: Indices) -> tuple[Floats, Floats]:
-        """Return the similarity of each pair's parts, and the factor for missing fields."""
-        parts, reference = np.empty((len(left), len(self.part_order))), self.reference
-        _record_kernels.compare_records(
-            records.parts, left, reference.parts, right, self.tokens(), parts
-        )
-        return parts, np.minimum(records.completeness[left], reference.completeness[right])
+    def scorer(self, records: Records, left: Indices, right: Indices) -> Callable[[Floats], Floats]:
+        """Return ``score`` as a quick function of the weights."""
+        parts, _ = self._compare(records, left, right, np.ones(len(self.labels) + 1))
+        present, parts = (parts >= 0).astype(np.float64), np.nan_to_num(parts)
+        completeness = np.minimum(records.completeness[left], self.reference.completeness[right])
 
-    def combine(self, parts: Floats, completeness: Floats, weights: Floats) -> Floats:
-        """Turn the result of ``compare`` into scores."""
-        means = np.empty(len(parts))
-        _record_kernels.combine_parts(parts, weights[self.part_order], means)
-        return np.minimum(means, 1) * completeness
+        def score(weights: Floats) -> Floats:
+            own = weights[self.part_order]
+            return completeness * (parts @ own) / np.maximum(present @ own, 1e-300)
+
+        return score
 
     def candidates(self, records: Records | None, k: int, weights: Floats, run: Run) -> Pairs:
         """Return up to k likely partners of each record, best first; without records, of each
         reference record among the others."""
         table = self.reference if records is None else records
-        n_reference = len(self.reference.places)
-        k = min(k, n_reference)
-        found = self._search(table, min(k + (records is None), n_reference), run)
-        keys = np.sort(np.concatenate([left * n_reference + right for left, right in found]))
-        left, right = np.divmod(keys[np.diff(keys, prepend=-1) > 0], n_reference)
-        if records is None:
-            left, right = left[left != right], right[left != right]
-        scores = np.empty(len(left))
+        found = self._search(table, min(k + (records is None), self.reference.n_rows), run)
 
-        def score(task: range) -> None:
-            some = slice(task.start, task.stop)
-            scores[some] = self.combine(*self.compare(table, left[some], right[some]), weights)
+        def rank(task: range) -> Pairs:
+            left, right = np.arange(task.start, task.stop), np.sort(found[task.start : task.stop])
+            is_new = right >= 0
+            is_new[:, 1:] &= right[:, 1:] != right[:, :-1]
+            if records is None:
+                is_new &= right != left[:, None]
+            scores = np.zeros(right.shape)
+            pairs = left.repeat(is_new.sum(axis=1)), right[is_new]
+            scores[is_new] = self._compare(table, *pairs, weights)[1]
+            best = (-scores).argsort(kind="stable")[:, :k]
+            cells = (best + right.shape[1] * np.arange(len(left))[:, None]).ravel()
+            ranked = Pairs(left.repeat(best.shape[1]), right.take(cells), scores.take(cells))
+            return ranked.take(ranked.similarity > 0)
 
-        run.over(len(left), score, "Scoring")
-        pairs = Pairs(left, right, scores).best_first()
-        return pairs.take((pairs.ranks() < k) & (pairs.similarity > 0))
+        run = run._replace(longest=max(_PAIRS_PER_CALL // found.shape[1], 1))
+        return Pairs.join(run.over(len(found), rank, "Scoring"))
 
-    def _search(self, table: Records, k: int, run: Run) -> list[tuple[Indices, Indices]]:
-        words, word_index = self._words
-        found = [
-            index.nearest(_rarest(sets, index), k, 0, run)[:2]
-            for index, sets in [
-                (self._trigram_index, table.whole_trigrams),
-                (word_index, words.encode(table.whole_texts)),
-            ]
-        ]
+    def cluster(self, links: Pairs, weights: Floats, threshold: float) -> Indices:
+        """Return the leader of each reference record's cluster, given the links, best first."""
+        own, size = np.arange(self.reference.n_rows), _record_kernels.REPRESENTATIVES**2
+        clusters = np.array([own, np.full_like(own, -1), own, np.ones_like(own)])
+        scratch = *np.empty((2, size), np.intp), np.empty((size, len(self.part_order)))
+        rest = self._weights(weights), threshold, clusters, (*scratch, np.empty(size))
+        step = _PAIRS_PER_CALL // 16
+        for start in range(0, len(links.left), step):
+            some = links.take(slice(start, start + step))[:2]
+            _record_kernels.merge_clusters(self.reference.parts, some, *rest)
+        return clusters[_record_kernels.LEADER]
+
+    def _weights(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        return self._token_weights, np.zeros(len(self._token_weights)), weights[self.part_order]
+
+    def _compare(
+        self, records: Records, left: Indices, right: Indices, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        parts, scores = np.empty((len(left), len(self.part_order))), np.empty(len(left))
+        _record_kernels.score_records(
+            records.parts, left, self.reference.parts, right, self._weights(weights), parts, scores
+        )
+        return parts, scores
+
+    def _search(self, table: Records, k: int, run: Run) -> Indices:
+        """Return a row of reference records for each record, with repeats, and -1 for none."""
+        keys = zip(self._indexes, table.keys, strict=True)
+        found = [index.best(_rarest(sets, index), k, 0, run)[1] for index, sets in keys]
         if self.measurements:
             tree, centre = self._tree
-            rows = np.flatnonzero(~np.isnan(table.places).all(axis=1))
-            points = np.where(np.isnan(table.places), centre, table.places)[rows]
-            # Approximate, since an exact search of many dimensions visits every point.
-            nearest = tree.query(points, k, eps=len(centre) / 4)[1]
-            found.append((rows.repeat(k), nearest.ravel()))
-        return found
+            is_missing = np.isnan(table.places)
+            points = np.where(is_missing, centre, table.places)
 
-    @cached_property
-    def _trigram_index(self) -> SetIndex:
-        return SetIndex(self.reference.whole_trigrams, self.universes[0].weights, "cosine")
+            def look_up(task: range) -> Indices:
+                # Approximate, since an exact search of many dimensions visits every point.
+                return tree.query(points[task.start : task.stop], k, eps=len(centre) / 4)[1]
 
-    @cached_property
-    def _words(self) -> tuple[Universe, SetIndex]:
-        """In a large table no trigram is rare, but words and pairs of words still are."""
-        universe, sets = Universe.learn(self.reference.whole_texts, _WORDS, "cosine", "idf")
-        return universe, SetIndex(sets, universe.weights, "cosine")
+            nearest = np.concatenate(run.over(len(points), look_up)).reshape(-1, k)
+            found.append(np.where(is_missing.all(axis=1, keepdims=True), -1, nearest))
+        return np.hstack(found)
 
     @cached_property
     def _tree(self) -> tuple[KDTree, Floats]:
@@ -151,28 +183,43 @@ class Matcher:
         whole = list(map(" ".join, zip(*texts, strict=True))) or [""] * len(fields[0].codes)
         return [Rows(TEXT, column) for column in (whole, *texts)]
 
-    def _assemble(self, fields: list[Field], whole_texts: Rows, sets: list[Sets]) -> Records:
-        n_rows = whole_texts.n_rows
-        members, offsets = Ragged.from_lengths(
-            np.concatenate([part.members for part in sets]),
-            np.concatenate([np.diff(part.offsets) for part in sets]),
-        )
-        sizes = np.concatenate([part.sizes for part in sets])
-        places = np.empty((n_rows, len(self.measurements)))
+    def _assemble(self, fields: list[Field], all_sets: list[Sets]) -> Records:
+        *sets, words = all_sets
+        members, offsets = _interleave(sets, self._bases)
+        sizes = np.column_stack([part.sizes for part in sets])
+        places = np.empty((words.n_rows, len(self.measurements)))
         for column, (at, scale) in enumerate(zip(self.measurements, self.scales, strict=True)):
             places[:, column] = scale.place(fields[at].numbers(self.labels[at]))
-        present = np.vstack([sizes[n_rows:].reshape(-1, n_rows) > 0, ~np.isnan(places.T)])
+        present = np.hstack([sizes[:, 1:] > 0, ~np.isnan(places)])
         weights = self.default_weights[self.part_order[1:] - 1]
         # Squared, so that a town alone falls below any automatic threshold, but not a name.
-        completeness = np.minimum(weights @ present / (weights.max(initial=0) or 1), 1) ** 2
-        return Records((members, offsets, sizes, places, completeness), whole_texts, sets[0])
+        completeness = np.minimum(present @ weights / (weights.max(initial=0) or 1), 1) ** 2
+        parts = members, offsets, sizes.ravel(), places, completeness
+        return Records(parts, (sets[0], words))
+
+
+def _interleave(sets: list[Sets], bases: list[int]) -> Ragged:
+    """Put each record's sets side by side, so that reading one takes few trips to memory.
+
+    Each set's ids move up to its base, and all its unseen tokens share the last id before the next.
+    """
+    lengths = np.column_stack([part.offsets[1:] - part.offsets[:-1] for part in sets])
+    joined = Ragged.from_lengths(np.empty(lengths.sum(), np.int32), lengths.ravel())
+    for at, part in enumerate(sets):
+        places = (joined.offsets[at : -1 : len(sets)] - part.offsets[:-1]).repeat(lengths[:, at])
+        places += np.arange(len(places))
+        joined.values[places] = np.minimum(part.members + bases[at], bases[at + 1] - 1)
+    return joined
 
 
 def _rarest(sets: Sets, index: SetIndex) -> Sets:
     """Keep each row's rarest tokens, within the budget of postings, and at least one."""
-    running = np.append(0, index.frequencies.take(sets.members, mode="clip").cumsum())
+    running = Ragged.from_lengths(sets.members, index.frequencies.take(sets.members, mode="clip"))[
+        1
+    ]
     starts, stops = sets.offsets[:-1], sets.offsets[1:]
     # The token that passes the budget is kept too.
     starts = np.maximum(starts, running.searchsorted(running[stops] - _POSTINGS_PER_RECORD) - 1)
-    bounds = np.column_stack([starts, stops]).ravel()
-    return Sets(*Ragged(sets.members, bounds).take(np.arange(0, len(bounds), 2)), sets.sizes)
+    kept = Ragged.from_lengths(sets.members, stops - starts).offsets
+    entries = (starts - kept[:-1]).repeat(stops - starts) + np.arange(kept[-1])
+    return Sets(sets.members.take(entries), kept, sets.sizes)

@@ -4,15 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
-from skconcepts._core.columns import Floats, object_array
+from skconcepts._core.columns import Floats
 from skconcepts._core.sparse import make_csr
-from skconcepts._core.tables import input_names
 from skconcepts._core.validation import check_flag, check_number
 from skconcepts.similarity._base import IndexedTransformer
 from skconcepts.similarity._index import Pairs
-from skconcepts.similarity._input import MATRIX
 from skconcepts.similarity._sets import Indices, Sets
 
 _DEFAULT_NEIGHBORS = 5
@@ -92,7 +89,7 @@ class JaccardNeighbors(IndexedTransformer):
         Both have shape (n_samples, n_neighbors), whatever the ``threshold``: a distance of 1
         marks a row that shares nothing. Without X, each fitted row is compared with the others.
         """
-        check_is_fitted(self, "vocabulary_")
+        self._check_fitted()
         _check_limits(n_neighbors, None)
         check_flag("return_distance", return_distance)
         k = n_neighbors or self.n_neighbors or _DEFAULT_NEIGHBORS
@@ -140,41 +137,37 @@ class JaccardNeighbors(IndexedTransformer):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Return a name for each fitted row."""
-        check_is_fitted(self, "vocabulary_")
-        if self.input_kind_ == MATRIX:
-            input_names(self, input_features)
-        return object_array([f"jaccardneighbors{row}" for row in range(self.n_samples_fit_)])
+        self._check_fitted()
+        names = [f"jaccardneighbors{row}" for row in range(self.n_samples_fit_)]
+        return self._name_columns(names, input_features)
 
     def _graph(self, queries: Sets) -> Any:
         k = min((self.n_neighbors or _DEFAULT_NEIGHBORS) + 1, self.n_samples_fit_)
         if self.threshold is None:
             similarities, rows = self._exactly(queries, k)
             offsets = np.arange(queries.n_rows + 1) * k
-        else:
-            left, rows, similarities = (
-                self._index().within(queries, self.threshold, self._run())
-                if self.n_neighbors is None
-                else self._index().nearest(queries, k, self.threshold, self._run())
-            )
+        elif self.n_neighbors is None:
+            left, rows, similarities = self._index().within(queries, self.threshold, self._run())
             offsets = left.searchsorted(np.arange(queries.n_rows + 1))
+        else:
+            similarities, rows = self._index().best(queries, k, self.threshold, self._run())
+            offsets = np.append(0, (rows >= 0).sum(axis=1).cumsum())
+            similarities, rows = similarities[rows >= 0], rows[rows >= 0]
         shape = queries.n_rows, self.n_samples_fit_
         return make_csr(_distances(similarities).ravel(), rows.ravel(), offsets, shape)
 
     def _exactly(self, queries: Sets | None, k: int) -> tuple[Floats, Indices]:
         """Each query's k best rows, made up with the earliest rows where too few share a token."""
-        left, right, found = self._index().nearest(queries, k, 0, self._run())
-        n_queries = self.n_samples_fit_ if queries is None else queries.n_rows
-        if len(left) == n_queries * k:
-            return found.reshape(-1, k), right.reshape(-1, k)
-        is_found = np.arange(k) < np.bincount(left, minlength=n_queries)[:, None]
-        is_spare = np.ones((n_queries, k + 1), np.bool_)
-        is_spare[left[right <= k], right[right <= k]] = False
+        similarities, rows = self._index().best(queries, k, 0, self._run())
+        if rows[:, -1].min() >= 0:
+            return similarities, rows
+        is_spare = np.ones((len(rows), k + 1), np.bool_)
+        is_early = (rows >= 0) & (rows <= k)
+        is_spare[is_early.nonzero()[0], rows[is_early]] = False
         if queries is None:
             np.fill_diagonal(is_spare[: k + 1], False)
-        is_spare &= is_spare.cumsum(axis=1) <= k - is_found.sum(axis=1, keepdims=True)
-        similarities, rows = np.zeros((n_queries, k)), np.empty((n_queries, k), np.intp)
-        similarities[is_found], rows[is_found] = found, right
-        rows[~is_found] = is_spare.nonzero()[1]
+        is_spare &= is_spare.cumsum(axis=1) <= (rows < 0).sum(axis=1, keepdims=True)
+        rows[rows < 0] = is_spare.nonzero()[1]
         return similarities, rows
 
 
