@@ -13,7 +13,7 @@ from skconcepts._core.validation import check_weights
 class Classifier(ClassifierMixin):
     """A classifier of one label a row, whose ``score`` reads y as its ``fit`` does."""
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose class is predicted right."""
         _, true, predicted = read_class_pair(y, self.predict(X))
         return weighted_share(true == predicted, sample_weight)

@@ -15,6 +15,8 @@ from scipy import sparse
 
 # A NumPy array or a pandas ExtensionArray (which has no type information to name here).
 Column: TypeAlias = Any
+Array = NDArray[Any]
+Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
 # Below this many rows, setting up a vectorised path costs more than it saves.

@@ -6,13 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skconcepts._core.columns import Floats
-from skconcepts._core.jit import kernel
+from skconcepts._core.jit import kernel, unsigned
 from skconcepts._core.levels import Codes
 
 # This many scores are compared at once with the worst that is kept.
 _STRIDE = 16
-# An unsigned index spares the test for a negative one.
-_at = np.uintp
 
 
 def keep_highest(
@@ -47,11 +45,11 @@ def _keep_best(
             if stop <= n_candidates:
                 any_better = False
                 for k in range(_STRIDE):
-                    any_better |= scores[row, _at(first + k)] > worst
+                    any_better |= scores[row, unsigned(first + k)] > worst
                 if not any_better:
                     continue
             for candidate in range(first, stop if stop < n_candidates else n_candidates):
-                if scores[row, _at(candidate)] > worst:
+                if scores[row, unsigned(candidate)] > worst:
                     _sink(best, kept, row, size, candidate, np.float64(scores[row, candidate]))
                     worst = scores[row, best[row, 0]] if best[row, 0] >= 0 else lowest
         for end in range(size - 1, 0, -1):

@@ -1,10 +1,16 @@
 """The one way to compile a loop."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
+import numpy as np
 from numba import extending, types
+
+# An unsigned index spares the test for a negative one.
+unsigned = np.uintp
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -29,6 +35,21 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
     # NumPy's error model: division by zero gives infinity, with no check in the loop.
     options |= {"nogil": True, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **options)(function)
+        dispatcher: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder is writable
-        return numba.njit(**options)(function)
+        dispatcher = numba.njit(**options)(function)
+    if hasattr(dispatcher, "compile"):  # which it lacks under NUMBA_DISABLE_JIT
+        dispatcher.compile = _without_collection()(dispatcher.compile)
+    return dispatcher
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The compiler makes so many objects that looking for garbage takes an eighth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -9,18 +9,15 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numpy.typing import NDArray
 
 from skconcepts._core.characters import APOSTROPHE, LETTER, MARK, SOLO, SPACE
-from skconcepts._core.jit import kernel
+from skconcepts._core.columns import Array
+from skconcepts._core.jit import kernel, unsigned
 
-Array = NDArray[Any]
 WORD, CHAR, CHAR_WB = range(3)
 
 _LONG = np.uint64(0xFF << 56)
 _BLANK, _NEWLINE = ord(" "), ord("\n")
-# An unsigned index spares the test for a negative one.
-_at = np.uintp
 # Callers do not pass the typing context, which a type checker cannot know.
 intrinsic: Any = extending.intrinsic
 
@@ -64,7 +61,7 @@ def clean(
         rows[row] = n_words
         stop, before = offsets[row + 1], SPACE
         for position in range(offsets[row], stop):
-            entry = table[points[_at(position)]]
+            entry = table[points[unsigned(position)]]
             role, met = entry >> 56, met | entry
             # Without branches on the common path: word ends are not predictable.
             opens = (role == SOLO) | ((role == LETTER) & (before != LETTER))
@@ -80,9 +77,9 @@ def clean(
                     return -1
                 else:
                     role = before
-            text[_at(end)] = _BLANK
+            text[unsigned(end)] = _BLANK
             end += opens
-            words[_at(n_words)] = end
+            words[unsigned(n_words)] = end
             n_words += opens
             _store(text, end, entry)
             end += entry >> 48 & 0x7F
@@ -119,14 +116,14 @@ def cut(
                 bounds, base, n_units = units, 0, 0
                 stop = words[last] - 1 + margin
                 for position in range(words[first] - margin, stop):
-                    units[_at(n_units)] = position
-                    n_units += text[_at(position)] & 0xC0 != 0x80
+                    units[unsigned(n_units)] = position
+                    n_units += text[unsigned(position)] & 0xC0 != 0x80
                 units[n_units] = stop
             n = n_units if keep_short and n_units < shortest else shortest
             while n <= longest and n <= n_units:
                 for unit in range(n_units - n + 1):
-                    starts[_at(n_tokens + unit)] = bounds[_at(base + unit)]
-                    stops[_at(n_tokens + unit)] = bounds[_at(base + unit + n)] - gap
+                    starts[unsigned(n_tokens + unit)] = bounds[unsigned(base + unit)]
+                    stops[unsigned(n_tokens + unit)] = bounds[unsigned(base + unit + n)] - gap
                 n_tokens, n = n_tokens + n_units - n + 1, n + 1
             first = last
         offsets[row + 1] = n_tokens
@@ -178,8 +175,8 @@ def intern(
     mask = np.uint64(len(slots) // 2 - 1)
     one, two = np.uint64(1), np.uint64(2)
     for token in range(done, len(starts)):
-        code, start = hashes[_at(token)], starts[_at(token)]
-        size, slot = stops[_at(token)] - start, code & mask
+        code, start = hashes[unsigned(token)], starts[unsigned(token)]
+        size, slot = stops[unsigned(token)] - start, code & mask
         while True:
             found = np.int64(slots[two * slot + one]) - 1
             if found < 0:
@@ -199,9 +196,9 @@ def intern(
             if n_known + 1 == len(bounds) or end + size >= len(store):
                 return token, n_known
             for step in range(size):
-                store[_at(end + step)] = text[_at(start + step)]
+                store[unsigned(end + step)] = text[unsigned(start + step)]
             store[end + size], bounds[n_known + 1] = _NEWLINE, end + size + 1
             slots[two * slot], slots[two * slot + one] = code, n_known + 1
             found, n_known = np.int64(n_known), n_known + 1
-        ids[_at(token)] = found
+        ids[unsigned(token)] = found
     return len(starts), n_known

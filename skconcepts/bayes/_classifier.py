@@ -109,7 +109,7 @@ class MCMCClassifier(Classifier, LinearPosterior):
         n_chains: int = 4,
         n_warmup: int = 250,
         random_state: Any = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self.coef_prior = coef_prior
         self.intercept_prior = intercept_prior

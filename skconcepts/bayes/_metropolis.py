@@ -32,7 +32,7 @@ def sample_posterior(
     thin: int = 1,
     vectorized: bool = False,
     random_state: Any = None,
-    verbose: bool = False,
+    verbose: bool | int = False,
 ) -> Posterior:
     """Draw from any continuous distribution, given its log-density up to a constant.
 

@@ -17,7 +17,11 @@ _PAIRS_AT_ONCE = 2**21
 
 
 def count_cooccurrences(
-    corpus: Corpus, chosen: NDArray[np.intp], window: int, n_jobs: Any = None, verbose: Any = False
+    corpus: Corpus,
+    chosen: NDArray[np.intp],
+    window: int,
+    n_jobs: Any = None,
+    verbose: Any = False,
 ) -> Any:
     """Return a symmetric CSR array, to which two words ``d`` apart in a sentence add ``1 / d``.
 

@@ -64,7 +64,7 @@ class VectorReader:
     max_words: int | None = None
     encoding: str = "utf-8"
     decode_error: str = "strict"
-    verbose: Any = False
+    verbose: bool | int = False
 
     def read(self) -> Block:
         """Return the words and their vectors, in the order of the file."""

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
+from skconcepts._core.columns import Array
 from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import track
@@ -17,8 +17,6 @@ from skconcepts.embedding._cooccurrence import count_cooccurrences
 from skconcepts.embedding._corpus import Corpus
 from skconcepts.embedding._pooling import Singles
 from skconcepts.embedding._rows import Rows, dot, make_rows, mix, prefetch, random_rows
-
-Array = NDArray[Any]
 
 _FLOATS_PER_TASK = 2**24
 _FILLED_WORDS = 256

@@ -10,14 +10,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skconcepts._core.columns import Array
 from skconcepts._core.jit import kernel
 from skconcepts._core.ragged import Ragged
 from skconcepts.embedding._corpus import BREAK
 from skconcepts.embedding._rows import NOISE_GROUP, Rows, contrast, make_rows, mix, prefetch
-
-Array = NDArray[Any]
 
 _NOISE_EXPONENT = 0.75
 _LAST_RATE = 0.004  # of the first

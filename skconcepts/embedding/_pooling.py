@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from skconcepts._core.jit import kernel
+from skconcepts._core.jit import kernel, unsigned
 from skconcepts._core.ragged import Ragged
 from skconcepts.embedding._corpus import Corpus
 
@@ -15,8 +15,6 @@ Singles = NDArray[np.float32]
 
 WEIGHTINGS = ("mean", "tfidf", "sif")
 _SIF_SMOOTHING = 1e-3
-# An unsigned index spares the test for a negative one.
-_at = np.uintp
 
 
 class Lookup(NamedTuple):
@@ -49,9 +47,9 @@ def _pool(
     for document in range(len(means)):
         total = 0.0
         for position in range(offsets[document], offsets[document + 1]):
-            code = codes[_at(position)]
+            code = codes[unsigned(position)]
             if code >= 0 and rows[code] >= 0:
-                row, weight = _at(rows[code]), np.float64(weights[code])
+                row, weight = unsigned(rows[code]), np.float64(weights[code])
                 total += 1.0 if by_length else weight
                 for k in range(len(sums)):
                     sums[k] += weight * table[row, k]

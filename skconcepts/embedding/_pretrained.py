@@ -40,7 +40,7 @@ class PretrainedVectors(Embedding):
         Of the words in the file.
     decode_error : {"strict", "ignore", "replace"}, default="strict"
         What to do with a word that is not in that encoding.
-    verbose : bool or int, default=False
+    verbose : bool, default=False
         Show progress bars.
 
     Attributes

@@ -100,7 +100,7 @@ class Word2Vec(PredictiveEmbedding):
     n_jobs : int or None, default=None
         Threads. Several update the vectors at once without locks, so that their fits are about as
         good, but differ from run to run even with a seed.
-    verbose : bool or int, default=False
+    verbose : bool, default=False
         Show progress bars.
 
     Attributes

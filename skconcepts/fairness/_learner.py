@@ -9,9 +9,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from skconcepts._core.columns import Floats, take_rows
+from skconcepts._core.columns import Flags, Floats, take_rows
 from skconcepts._core.wrapping import clone_for_weights, routing_enabled, take_row_params
-from skconcepts.fairness._problem import Flags
 from skconcepts.fairness._wrapper import Split, fit_clone, score_rows
 
 

@@ -15,6 +15,7 @@ from scipy import sparse
 
 from skconcepts._core.columns import (
     Column,
+    Flags,
     Floats,
     as_column,
     object_array,
@@ -22,7 +23,7 @@ from skconcepts._core.columns import (
     uniform_numbers,
 )
 from skconcepts._core.levels import as_level, factorize
-from skconcepts.fairness._problem import Flags, Problem
+from skconcepts.fairness._problem import Problem
 
 Hashes = NDArray[np.uint64]
 

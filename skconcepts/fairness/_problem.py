@@ -7,10 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import linprog
 
-from skconcepts._core.columns import Floats
+from skconcepts._core.columns import Flags, Floats
 from skconcepts._core.levels import Codes
-
-Flags = NDArray[np.bool_]
 
 CONSTRAINTS = ("demographic_parity", "equal_opportunity", "equalized_odds")
 

@@ -121,7 +121,7 @@ class FairReductionClassifier(FairWrapper):
         max_iter: int = 50,
         tol: float = 1e-3,
         random_state: Any = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self.estimator = estimator
         self.constraint = constraint

@@ -197,7 +197,7 @@ class FairThresholdClassifier(FairWrapper):
         return as_probabilities(self.decision_function(X, sensitive_features))
 
     def score(
-        self, X: Any, y: Any = None, sample_weight: Any = None, sensitive_features: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, sensitive_features: Any = None
     ) -> float:
         """Return the accuracy."""
         return accuracy_score(y, self.predict(X, sensitive_features), sample_weight=sample_weight)

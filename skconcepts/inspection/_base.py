@@ -76,7 +76,7 @@ class Explainer(TransformerMixin, MetaEstimatorMixin, Estimator):
     n_background: int | None
     random_state: Any
     n_jobs: int | None
-    verbose: bool
+    verbose: bool | int
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the background: the rows whose values stand in for a feature that is left out.

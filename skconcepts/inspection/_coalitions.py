@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import comb
 
-from skconcepts._core.columns import Floats
+from skconcepts._core.columns import Flags, Floats
 from skconcepts._core.levels import Codes
 from skconcepts.inspection._base import Answers, Attribution, Plan
-from skconcepts.inspection._mixer import Flags, Mixer, Request
+from skconcepts.inspection._mixer import Mixer, Request
 
 FEW_FEATURES, MAX_EXACT = 10, 16
 _BLOCK_CELLS = 2**22

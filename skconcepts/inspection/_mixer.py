@@ -12,12 +12,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import Column, as_column, object_array, split_columns, uniform_numbers
+from skconcepts._core.columns import (
+    Column,
+    Flags,
+    as_column,
+    object_array,
+    split_columns,
+    uniform_numbers,
+)
 from skconcepts._core.levels import Codes
 from skconcepts._core.texts import read_texts
 from skconcepts.inspection._words import Document
-
-Flags = NDArray[np.bool_]
 
 _BLOCK_CELLS = 2**15
 

@@ -96,7 +96,7 @@ class ShapleyExplainer(Explainer):
         n_background: int | None = 100,
         random_state: Any = None,
         n_jobs: int | None = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self.estimator = estimator
         self.response_method = response_method

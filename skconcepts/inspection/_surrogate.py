@@ -91,7 +91,7 @@ class LocalSurrogateExplainer(Explainer):
         n_background: int | None = 500,
         random_state: Any = None,
         n_jobs: int | None = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self.estimator = estimator
         self.response_method = response_method

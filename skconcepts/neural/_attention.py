@@ -95,7 +95,7 @@ class AttentionClassifier(NetworkClassifier):
         tol: float = 1e-4,
         device: Any = "cpu",
         random_state: Any = None,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.analyzer = analyzer
         self.min_frequency = min_frequency

@@ -164,7 +164,7 @@ class ConvClassifier(_ConvModel, NetworkClassifier):
         tol: float = 1e-4,
         device: Any = "cpu",
         random_state: Any = None,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.n_dims = n_dims
         self.input_shape = input_shape
@@ -283,7 +283,7 @@ class ConvSegmenter(_ConvModel):
         tol: float = 1e-4,
         device: Any = "cpu",
         random_state: Any = None,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.n_dims = n_dims
         self.input_shape = input_shape

@@ -67,7 +67,7 @@ class NeuralClassifier(ClassifierMixin, PerceptronModel):
         predicts on the CPU of a machine that lacks its device.
     random_state : int, Generator or RandomState, optional
         Seeds the first weights, the split, the batches and dropout.
-    verbose : int, default=0
+    verbose : bool, default=False
         Show a progress bar.
 
     Attributes

@@ -104,7 +104,7 @@ class EntityEmbeddingEncoder(TransformerMixin, NeuralModel):
         tol: float = 1e-4,
         device: Any = "cpu",
         random_state: Any = None,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.n_components = n_components
         self.n_folds = n_folds

@@ -105,7 +105,7 @@ class GANSynthesizer(AdversarialModel):
         batch_size: int = 128,
         device: Any = "cpu",
         random_state: Any = None,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.loss = loss
         self.gradient_penalty = gradient_penalty

@@ -63,7 +63,7 @@ class GatedEnsembleClassifier(NetworkClassifier):
         tol: float = 1e-4,
         device: Any = "cpu",
         random_state: Any = None,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.n_members = n_members
         self.hidden_layer_sizes = hidden_layer_sizes

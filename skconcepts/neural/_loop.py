@@ -129,7 +129,7 @@ def train(
     *,
     stopping: Stopping | None = None,
     average: bool = True,
-    verbose: Any = False,
+    verbose: bool | int = False,
 ) -> Outcome:
     """Train in place, an epoch for each call of ``batches``, and leave the network in eval mode.
 

@@ -49,7 +49,7 @@ class PerceptronModel(TransformerMixin, NeuralModel):
         n_frozen: int = 0,
         device: Any = "cpu",
         random_state: Any = None,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
         self.activation = activation

@@ -72,7 +72,7 @@ class SemiSupervisedGAN(AdversarialModel, NetworkClassifier):
         batch_size: int = 64,
         device: Any = "cpu",
         random_state: Any = None,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.unlabeled_weight = unlabeled_weight
         self.noise = noise

@@ -12,15 +12,13 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-from skconcepts._core.jit import summing_kernel
+from skconcepts._core.jit import summing_kernel, unsigned
 from skconcepts._core.threads import map_threads
 from skconcepts.recommendation._pairs import row_runs
 
 Factors = NDArray[np.float32]
 
 _ROWS_AT_ONCE = 2**13
-# An unsigned index spares the test for a negative one.
-_at = np.uintp
 
 
 class Rows(NamedTuple):
@@ -136,12 +134,17 @@ def _add_cells(
     last, one = end - 1, np.float32(1)
     for cell in range(begin, end, 4):
         p, q, r, s = (
-            _at(cell),
-            _at(min(cell + 1, last)),
-            _at(min(cell + 2, last)),
-            _at(min(cell + 3, last)),
+            unsigned(cell),
+            unsigned(min(cell + 1, last)),
+            unsigned(min(cell + 2, last)),
+            unsigned(min(cell + 3, last)),
         )
-        i, j, m, n = _at(others[p]), _at(others[q]), _at(others[r]), _at(others[s])
+        i, j, m, n = (
+            unsigned(others[p]),
+            unsigned(others[q]),
+            unsigned(others[r]),
+            unsigned(others[s]),
+        )
         a = b = c = d = np.float32(0)
         for k in range(len(x)):
             a += theirs[i, k] * x[k]

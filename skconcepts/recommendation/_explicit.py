@@ -118,7 +118,7 @@ class MatrixFactorization(RegressorMixin, Factorization):
         tol: float = 0.01,
         random_state: Any = None,
         n_jobs: int | None = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self.n_components = n_components
         self.alpha = alpha

@@ -98,7 +98,7 @@ class ImplicitMatrixFactorization(Factorization):
         n_iter: int = 15,
         random_state: Any = None,
         n_jobs: int | None = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self.n_components = n_components
         self.alpha = alpha

@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 
 from skconcepts._core.aligned import aligned_zeros
 from skconcepts._core.columns import Floats
-from skconcepts._core.jit import kernel
+from skconcepts._core.jit import kernel, unsigned
 from skconcepts._core.lanes import LANES, load, repeat, store
 from skconcepts._core.threads import map_threads
 from skconcepts.recommendation._history import History
@@ -22,8 +22,6 @@ from skconcepts.recommendation._pairs import row_runs
 
 # This many moments are summed at once, and this many rows are solved side by side.
 _BLOCK = 4 * LANES
-# An unsigned index spares the test for a negative one.
-_at = np.uintp
 
 
 class Prior(NamedTuple):
@@ -149,9 +147,9 @@ def _solve_rows(
             end = offsets[row + (r < n_rows)]  # past the last row, there are no cells
             for m in range(0, width, _BLOCK):
                 a = b = c = d = repeat(0.0)
-                kind = _at(m >= first_mean)
+                kind = unsigned(m >= first_mean)
                 for cell in range(offsets[row], end):
-                    other, amount = others[_at(cell)], repeat(amounts[kind, _at(cell)])
+                    other, amount = others[unsigned(cell)], repeat(amounts[kind, unsigned(cell)])
                     a = a + amount * load(theirs, other, m)
                     b = b + amount * load(theirs, other, m + LANES)
                     c = c + amount * load(theirs, other, m + 2 * LANES)
@@ -196,7 +194,7 @@ def _solve_rows(
 
         for r in range(n_rows):
             for m in range(width):
-                ours[_at(begin + r), m] = result[m, r]
+                ours[unsigned(begin + r), m] = result[m, r]
         for r in range(n_rows, _BLOCK):
             for m in range(width + 1):
                 result[m, r] = 0.0

@@ -35,7 +35,7 @@ def collect_episodes(
     epsilon: float = 0.0,
     max_steps: int | None = None,
     random_state: Any = None,
-    verbose: int = 0,
+    verbose: bool | int = False,
 ) -> tuple[NDArray[Any], pd.DataFrame]:
     """Play episodes in a Gymnasium environment, and return them as a log for ``QLearningAgent``.
 
@@ -54,7 +54,7 @@ def collect_episodes(
         Truncates episodes. By default the environment's time limit, or else 10,000.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the environment and the random actions.
-    verbose : int, default=0
+    verbose : bool, default=False
         Shows a progress bar.
 
     Returns

@@ -86,7 +86,7 @@ class QLearningAgent(CountingEstimator):
         Iteration stops when no value moves by more than this share of the largest.
     max_iter : int, default=100_000
         The most sweeps over the states.
-    verbose : int, default=0
+    verbose : bool, default=False
         Shows a progress bar.
 
     Attributes
@@ -160,7 +160,7 @@ class QLearningAgent(CountingEstimator):
         score_gamma: float = 0.99,
         tol: float = 1e-9,
         max_iter: int = 100_000,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.gamma = gamma
         self.solver = solver

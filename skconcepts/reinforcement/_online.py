@@ -116,7 +116,7 @@ default="q_learning"
         trusts the ``P`` and ``initial_state_distrib`` of any environment. Arrays always do.
     random_state : int, RandomState, Generator or None, default=None
         Seeds exploration and, without X, the environment.
-    verbose : int, default=0
+    verbose : bool, default=False
         Shows a progress bar.
 
     Attributes
@@ -176,7 +176,7 @@ default="q_learning"
         use_action_mask: bool = True,
         compiled: bool | str = "auto",
         random_state: Any = None,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.env = env
         self.gamma = gamma

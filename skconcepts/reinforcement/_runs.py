@@ -86,7 +86,7 @@ def run(
     grid: Floats,
     episodes: Seeds | int,
     rng: np.random.Generator,
-    verbose: Any = 0,
+    verbose: bool | int = False,
 ) -> tuple[Floats, Integers, NDArray[np.bool_]]:
     """Play seeded or counted episodes. Return their returns and lengths, and the masks seen."""
     seeds = np.empty(0, np.uint64) if isinstance(episodes, int) else episodes

@@ -82,7 +82,7 @@ def solve(
     gamma: float,
     tol: float,
     max_iter: int,
-    verbose: Any = 0,
+    verbose: bool | int = False,
 ) -> tuple[Floats, int]:
     """Return the optimal Q-values over the actions tried (NaN elsewhere), and the sweeps made."""
     n_states = shape[0]

@@ -34,7 +34,7 @@ class _Tally(NamedTuple):
     length: int | None
 
 
-class MarkovChainClassifier(Classifier, SequenceModel, CountingEstimator):
+class MarkovChainClassifier(Classifier, SequenceModel, CountingEstimator):  # type: ignore[misc]
     """Fit a Markov chain to each class's sequences, and classify by Bayes' rule.
 
     X is as for ``MarkovChain``. A state that no class saw is evidence for none.

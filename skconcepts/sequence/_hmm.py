@@ -84,7 +84,7 @@ class HiddenMarkovModel(SequenceModel):
         Seeds the starts.
     n_jobs : int, optional
         The number of threads that the starts share.
-    verbose : bool or int, default=False
+    verbose : bool, default=False
         Show a progress bar.
 
     Attributes

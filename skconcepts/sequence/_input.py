@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from skconcepts._core.characters import code_points
 from skconcepts._core.columns import (
     Column,
     Floats,
@@ -303,7 +304,7 @@ def _group_characters(texts: list[str]) -> Symbols:
     if not (joined := "".join(texts)).isascii():
         texts = list(map(partial(unicodedata.normalize, "NFC"), texts))
         joined = "".join(texts)
-    points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
+    points = code_points(joined)
     codes, levels = _group(points, "X")
     lengths = np.fromiter(map(len, texts), np.intp, len(texts))
     return Symbols(Ragged.from_lengths(codes, lengths), object_array(list(map(chr, levels))))

@@ -54,7 +54,7 @@ class Run(NamedTuple):
     """How to run a search."""
 
     n_jobs: Any = None
-    verbose: Any = False
+    verbose: bool | int = False
     longest: int = 8192
 
     @classmethod

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
-from numpy.typing import NDArray
 
-from skconcepts._core.jit import count_bits, kernel
+from skconcepts._core.columns import Array
+from skconcepts._core.jit import count_bits, kernel, unsigned
 
-Array = NDArray[Any]
 JACCARD, DICE, COSINE, OVERLAP = range(4)
 
 # Filters use a threshold lower by this factor, so that rounding never loses a pair.
@@ -22,8 +21,6 @@ SLACK = 1 - 1e-9
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
 # The tally of a row that has been scored, so that it falls short if it is met again.
 _SCORED = -1e100
-# An unsigned index spares the test for a negative one.
-_at = np.uintp
 # Only kernels call these, so they need no entry from Python, which takes time to compile.
 _helper: Any = register_jitable(error_model="numpy")
 
@@ -62,14 +59,14 @@ def _add_shared(members: Array, start: int, stop: int, index: Any, shared: Array
         if token < n_masked:
             mask |= _ONE << np.uint64(token & 63)
             if entry + 1 == stop or members[entry + 1] >> 6 != token >> 6:
-                word = _at(token >> 6)
+                word = unsigned(token >> 6)
                 for row in range(len(shared)):
                     shared[row] += np.int32(count_bits(masks[word, row] & mask))
                 mask = _ZERO
         elif token < len(starts) - 1:
             weight = weights[token]
             for posting in range(starts[token], starts[token + 1]):
-                shared[_at(holders[_at(posting)])] += weight
+                shared[unsigned(holders[unsigned(posting)])] += weight
 
 
 @kernel
@@ -147,15 +144,15 @@ def search_postings(
         for entry in range(known_end - 1, known_end if visit_all else common_end - 1, -1):
             weight = weights[members[entry]]
             for posting in range(starts[members[entry]], starts[members[entry] + 1]):
-                row = _at(holders[_at(posting)])
-                touched[_at(n_touched)] = row
+                row = unsigned(holders[unsigned(posting)])
+                touched[unsigned(n_touched)] = row
                 n_touched += 1
                 tally[row] += weight
 
         n_read = 0
         while True:
             for position in range(n_scored, n_touched):
-                row = _at(position if visit_all else touched[_at(position)])
+                row = unsigned(position if visit_all else touched[unsigned(position)])
                 shared, bits = tally[row], masks[0, row] & mask if mask else _ZERO
                 tally[row] = _SCORED
                 most, row_size = shared + count_bits(bits) * heaviest, row_sizes[row]
@@ -184,10 +181,10 @@ def search_postings(
             sweep = 2 * n_read > n_rows
             remaining = 0.0 if sweep else remaining - weights[token]
             for posting in range(0 if sweep else start, n_rows if sweep else stop):
-                touched[_at(n_touched)] = posting if sweep else holders[_at(posting)]
+                touched[unsigned(n_touched)] = posting if sweep else holders[unsigned(posting)]
                 n_touched += 1
         for position in range(n_touched):
-            tally[_at(position if visit_all else touched[_at(position)])] = 0.0
+            tally[unsigned(position if visit_all else touched[unsigned(position)])] = 0.0
         # Moving the worst to the end, again and again, leaves the heap best first.
         for end in range(top + k - 1, top, -1):
             found, score = out_rows[end], out_scores[end]
@@ -217,7 +214,7 @@ def _bisect(holders: Array, sizes: Array, low: int, high: int, size: float) -> i
     """The first posting whose row has at least this size."""
     while low < high:
         middle = (low + high) >> 1
-        if sizes[_at(holders[_at(middle)])] < size:
+        if sizes[unsigned(holders[unsigned(middle)])] < size:
             low = middle + 1
         else:
             high = middle
@@ -270,7 +267,7 @@ def search_prefixes(
             start = _bisect(holders, row_sizes, starts[token], starts[token + 1], smallest)
             stop = _bisect(holders, row_sizes, start, starts[token + 1], largest / SLACK)
             for posting in range(start, stop):
-                if count_bits(posted_signatures[_at(posting)] ^ signature) > allowed:
+                if count_bits(posted_signatures[unsigned(posting)] ^ signature) > allowed:
                     continue
                 row = holders[posting]
                 if self_join and row >= query:
@@ -282,7 +279,7 @@ def search_prefixes(
                 other = row_offsets[row + 1]
                 while other > row_offsets[row] and shared >= needed:
                     other -= 1
-                    member = _at(row_members[_at(other)])
+                    member = unsigned(row_members[unsigned(other)])
                     shared -= weights[member] * (marks[member] != stamp)
                 if shared >= needed:
                     score = _similarity(metric, shared, size, row_sizes[row])

@@ -7,16 +7,12 @@ A record has parts: sets of trigrams, then measurements. Set ``part`` of record 
 import math
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from skconcepts._core.columns import Array
+from skconcepts._core.jit import kernel, unsigned
 
-from skconcepts._core.jit import kernel
-
-Array = NDArray[Any]
 # Two clusters are compared by this many records of each, at most.
 REPRESENTATIVES = 8
 LEADER, FOLLOWING, LAST, COUNT = range(4)
-_at = np.uintp
 
 
 @kernel
@@ -42,7 +38,7 @@ def score_records(
             if part < n_sets:
                 shared, at = 0.0, other * n_sets + part
                 for entry in range(other_offsets[at], other_offsets[at + 1]):
-                    shared += held[_at(other_members[_at(entry)])]
+                    shared += held[unsigned(other_members[unsigned(entry)])]
                 similarity = shared / math.sqrt(sizes[row * n_sets + part] * other_sizes[at])
             else:
                 gap = abs(places[row, part - n_sets] - other_places[other, part - n_sets])

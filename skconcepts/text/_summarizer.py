@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from skconcepts._core.columns import object_array
+from skconcepts._core.columns import Array, object_array
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.tokens import Lexicon, TokenRule
 from skconcepts._core.validation import check_number, check_option
@@ -20,8 +19,6 @@ from skconcepts.text._batches import batches
 from skconcepts.text._documents import Documents, Objects, TextStep, read_documents
 from skconcepts.text._rewriting import read_stop_words
 from skconcepts.text._sentences import Boundaries
-
-Array = NDArray[Any]
 
 _MAX_TOPICS, _DENSE_SENTENCES, _BATCH_SENTENCES = 10, 300, 2**13
 _STOP_WORD_WEIGHT = 0.5

@@ -1,12 +1,7 @@
 """The summarizer's loops. A sentence is a sparse row of length 1, and a group is a run of rows."""
 
-from typing import Any
-
-from numpy.typing import NDArray
-
+from skconcepts._core.columns import Array
 from skconcepts._core.jit import kernel
-
-Array = NDArray[Any]
 
 DAMPING, REPETITION_COST = 0.85, 0.15
 _TOLERANCE, _MAX_ITER = 1e-11, 200

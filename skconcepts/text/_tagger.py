@@ -116,7 +116,7 @@ class SequenceTagger(TransformerMixin, Estimator):
         margin: float = 40.0,
         dropout: float = 0.1,
         random_state: Any = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self.scheme = scheme
         self.window = window

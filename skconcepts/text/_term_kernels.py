@@ -1,19 +1,14 @@
 """The vectorizer's loops: counting each row's terms, and weighing them."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from skconcepts._core.jit import kernel
+from skconcepts._core.columns import Array
+from skconcepts._core.jit import kernel, unsigned
 
-Array = NDArray[Any]
 COUNT, BINARY, LOGARITHM, SATURATION = range(4)
 
 # An entry is one integer, so that one sort orders a batch: row, column, count.
 ROW_SHIFT, COLUMN_SHIFT, MAX_COUNT = 39, 8, 255
-# An unsigned index spares the test for a negative one.
-_at = np.uintp
 
 
 @kernel
@@ -44,12 +39,12 @@ def sort_by_digit(entries: Array, shift: int, buckets: Array, ordered: Array) ->
     """One stable pass of a radix sort. ``buckets`` is zeros, and a power of two long."""
     mask, total = len(buckets) - 1, 0
     for entry in entries:
-        buckets[_at(entry >> shift & mask)] += 1
+        buckets[unsigned(entry >> shift & mask)] += 1
     for digit in range(len(buckets)):
         buckets[digit], total = total, total + buckets[digit]
     for entry in entries:
-        bucket = _at(entry >> shift & mask)
-        ordered[_at(buckets[bucket])] = entry
+        bucket = unsigned(entry >> shift & mask)
+        ordered[unsigned(buckets[bucket])] = entry
         buckets[bucket] += 1
 
 

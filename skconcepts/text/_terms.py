@@ -9,14 +9,13 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from skconcepts._core.columns import Array
 from skconcepts._core.ragged import Ragged
 from skconcepts._core.texts import PADDING
 from skconcepts._core.tokens import Lexicon, TokenRule
 from skconcepts.text._batches import batches
 from skconcepts.text._documents import Documents
 from skconcepts.text._term_kernels import COLUMN_SHIFT, ROW_SHIFT, count_terms, sort_by_digit
-
-Array = NDArray[Any]
 
 _BATCH_CHARACTERS = 2**15
 _SORTING_ROUNDS = 6

@@ -30,7 +30,7 @@ class Runner:
     device: Any
     dtype: Any
     batch_size: int | str = "auto"
-    verbose: Any = False
+    verbose: bool | int = False
 
     @property
     def tokens_at_once(self) -> int:

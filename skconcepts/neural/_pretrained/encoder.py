@@ -80,7 +80,7 @@ class PretrainedEncoder(TransformerMixin, PretrainedModel):
         batch_size: int | str = "auto",
         device: Any = "cpu",
         dtype: str = "float32",
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.model = model
         self.revision = revision

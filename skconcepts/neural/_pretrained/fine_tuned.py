@@ -109,7 +109,7 @@ class FineTunedClassifier(PretrainedModel, NetworkClassifier):
         device: Any = "cpu",
         dtype: str = "float32",
         random_state: Any = None,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.model = model
         self.revision = revision

@@ -124,7 +124,7 @@ class PretrainedPredictor(PretrainedModel):
         device: Any = "cpu",
         dtype: str = "float32",
         random_state: Any = None,
-        verbose: int = 0,
+        verbose: bool | int = False,
     ) -> None:
         self.task = task
         self.model = model
