@@ -55,6 +55,7 @@ def sweep(suites, options):
         print(f"\n| {suite} | One row | Small | Usual | 10x: time, memory | Others | Cold adds |")
         print("|---|---|---|---|---|---|---|")
         for subject in (each for each in subjects if re.search(options.match, each.name)):
+            subject.usual = int(subject.usual * options.scale)
             cold |= {} if options.no_cold else _cold_starts(suite, subject, options)
             for name, timings in _measure(subject, options).items():
                 results[name] = timings
@@ -185,17 +186,18 @@ def _arguments(subject, model, method, data):
 
 
 def _cold_starts(suite, subject, options):
-    """What each method's first call adds, in a new process with nothing compiled."""
+    """What an empty cache adds to each method's first call in a new process."""
     command = [sys.executable, "-m", "benchmarks", suite, "--sweep", "--first-call", subject.name]
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-        lines = subprocess.check_output(command, env=environment, text=True).splitlines()
-    return {name: float(seconds) for name, seconds in (line.split("\t") for line in lines)}
+        runs = [subprocess.check_output(command, env=environment, text=True) for _ in range(2)]
+    cold, warm = (dict(line.split("\t") for line in run.splitlines()) for run in runs)
+    return {name: max(float(cold[name]) - float(warm[name]), 0) for name in cold}
 
 
 def _print_first_calls(subject):
     for name, ours, _ in _calls(subject, Condition(USUAL, subject.usual), False, fit_first=True):
-        print(name, max(time_once(ours)[0] - time_once(ours)[0], 0), sep="\t")
+        print(name, time_once(ours)[0], sep="\t")
 
 
 def _row(name, timings, cold):

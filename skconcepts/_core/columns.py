@@ -148,6 +148,11 @@ def as_floats(cells: Any) -> Floats:
     return array.astype(np.float64, copy=False)
 
 
+def writable(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    """Fix an array's type for a kernel, which a read-only array would compile again."""
+    return array.astype(dtype, order="C", copy=not array.flags.writeable)
+
+
 def count_rows(data: Any) -> int:
     """Count the rows of any container."""
     if hasattr(data, "shape"):

@@ -75,6 +75,10 @@ class Vocabulary:
     def _arrow_text(self) -> Column:
         return pd.array(self._text_index.to_numpy(), dtype="string[pyarrow]")
 
+    def position(self, level: Hashable) -> int:
+        """Return the position of what is already a level, or -1."""
+        return self._positions.get(level, -1)
+
     def encode(self, column: Column) -> Codes:
         """Return each row's position among the levels, or -1 for an unseen value."""
         groups, positions = self.locate(column)

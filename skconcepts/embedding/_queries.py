@@ -35,12 +35,15 @@ class WordQueries(Estimator):
 
         A word that has no vector raises ``KeyError``; ``has_vector`` tells beforehand.
         """
+        if (position := self._position(words)) >= 0:
+            return self.vectors_[position].copy()
         vectors = self._require(_as_words(words))[0]
         return vectors if _is_many(words) else vectors[0]
 
     def has_vector(self, words: Any) -> Any:
         """Tell whether one word, or each of a list, has a vector."""
-        self._check_fitted()
+        if self._position(words) >= 0:
+            return True
         levels = _as_words(words)
         found = self._locate(levels, self._find(levels))[1] >= 0
         return found if _is_many(words) else bool(found[0])
@@ -144,10 +147,17 @@ class WordQueries(Estimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "vectors_")
 
+    def _known(self) -> Vocabulary:
+        return self._derive("vocabulary", lambda: Vocabulary(self.vocabulary_, "The vocabulary"))
+
+    def _position(self, word: Any) -> int:
+        """Find one word as it is spelled, without the arrays that would outlast the search."""
+        self._check_fitted()
+        return self._known().position(word) if isinstance(word, str) else -1
+
     def _find(self, levels: Levels) -> Codes:
         """Return each word's position in the vocabulary, or -1."""
-        known = self._derive("vocabulary", lambda: Vocabulary(self.vocabulary_, "The vocabulary"))
-        positions = known.encode(levels)
+        positions = self._known().encode(levels)
         if self.lowercase and _lacks_any(positions):
             rest = (positions < 0).nonzero()[0]
             folded = self._derive("folded", self._index_folded).get

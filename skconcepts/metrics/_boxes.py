@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from skconcepts._core.columns import Floats, as_numbers
+from skconcepts._core.columns import Floats, as_numbers, writable
 from skconcepts._core.levels import Codes
 from skconcepts._core.validation import check_dense_size, check_flag, check_length, check_option
 from skconcepts.metrics._classification import check_zero_division
@@ -130,8 +130,7 @@ def read_boxes(boxes: NDArray[Any], box_format: str, name: str) -> tuple[Floats,
     check_option("box_format", box_format, BOX_FORMATS)
     if boxes.shape != (0,) and (boxes.ndim not in (1, 2) or boxes.shape[-1] != 4):
         raise ValueError(f"{name} must have four numbers for each box; got shape {boxes.shape}.")
-    # A copy is writable and in row order, so that the kernel compiles once.
-    boxes = boxes.astype(np.float64, order="C").reshape(-1, 4)
+    boxes = writable(boxes, np.float64).reshape(-1, 4)
     corners = np.empty((len(boxes), 5))
     bad, n_empty = kernels().fill_corners(boxes, BOX_FORMATS.index(box_format), corners)
     if bad >= 0:

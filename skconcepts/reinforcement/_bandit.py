@@ -13,7 +13,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skconcepts._core.base import Estimator
-from skconcepts._core.columns import Floats, as_column, as_numbers, count_rows, uniform_numbers
+from skconcepts._core.columns import (
+    Floats,
+    as_column,
+    as_numbers,
+    count_rows,
+    uniform_numbers,
+    writable,
+)
 from skconcepts._core.levels import Codes, as_level
 from skconcepts._core.tables import check_columns, forget_columns
 from skconcepts._core.validation import (
@@ -28,7 +35,6 @@ from skconcepts.reinforcement import _arms
 from skconcepts.reinforcement._labels import find_labels, merge_labels, sorted_codes
 from skconcepts.reinforcement._log import named_columns, rewards_alone
 from skconcepts.reinforcement._random import new_stream
-from skconcepts.reinforcement._updates import writable
 
 _NO_CONTEXT, _NO_CHANCES, _NO_CHOICES = np.empty((1, 0)), np.empty((0, 0)), np.empty(0, np.intp)
 # Thompson draws for one ``score``, and the fewest for a row.

@@ -9,13 +9,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skconcepts._core.columns import Column, Floats, as_column, as_numbers, split_columns, take_rows
+from skconcepts._core.columns import (
+    Column,
+    Floats,
+    as_column,
+    as_numbers,
+    split_columns,
+    take_rows,
+    writable,
+)
 from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Codes, factorize
 from skconcepts._core.targets import as_target
 from skconcepts._core.validation import check_length
 from skconcepts.reinforcement._labels import sorted_codes
-from skconcepts.reinforcement._updates import writable
 
 LOG_COLUMNS = ("episode", "step", "action", "reward", "terminated")
 # Where a row leads, if not to another row.

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skconcepts._core.columns import Floats
+from skconcepts._core.columns import Floats, writable
 from skconcepts._core.jit import kernel
 from skconcepts._core.levels import Codes
 from skconcepts._core.progress import track
 from skconcepts.reinforcement._labels import distinct
 from skconcepts.reinforcement._log import TERMINAL, UNKNOWN, Log
-from skconcepts.reinforcement._updates import Memory, update, writable
+from skconcepts.reinforcement._updates import Memory, update
 
 # The successor of a transition into a state that the log never left.
 DEAD_END = UNKNOWN

@@ -22,11 +22,6 @@ MAX_TABLE_CELLS = 2**26
 ADAPTIVE = 0.0
 
 
-def writable(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
-    """Fix an array's type for a kernel, which a read-only array would compile again."""
-    return array.astype(dtype, order="C", copy=not array.flags.writeable)
-
-
 def check_table_size(n_states: int, n_actions: int, way_out: str) -> None:
     """Refuse a table of values past the documented limit, before it is allocated."""
     if n_states * n_actions > MAX_TABLE_CELLS:

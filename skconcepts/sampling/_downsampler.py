@@ -184,6 +184,9 @@ class UpweightingDownsampler(Classifier, MetaEstimatorMixin, Estimator):
         check_is_fitted(self)
         if not hasattr(self.estimator_, "predict_proba"):
             return self.estimator_.predict(X)
+        if self._has_logits():
+            logits = self._logits(X)
+            return self.classes_.take(logits > 0 if logits.ndim == 1 else logits.argmax(axis=1))
         shares = self._shares(X)
         best = shares[1] > shares[0] if len(shares) == 2 else shares.argmax(axis=0)
         return self.classes_.take(best)
@@ -210,6 +213,8 @@ class UpweightingDownsampler(Classifier, MetaEstimatorMixin, Estimator):
         if not hasattr(self.estimator_, "predict_proba"):
             return self.estimator_.decision_function(X)
         is_binary = len(self.classes_) == 2
+        if is_binary and self._has_logits():
+            return self._logits(X)
         shares = self._shares(X) if is_binary else self.predict_proba(X).T
         logs = np.maximum(shares, np.finfo(np.float64).tiny, dtype=np.float64)
         np.log(logs, out=logs)
@@ -242,6 +247,23 @@ class UpweightingDownsampler(Classifier, MetaEstimatorMixin, Estimator):
             tags.classifier_tags.multi_class = wrapped.classifier_tags.multi_class
             tags.classifier_tags.poor_score = wrapped.classifier_tags.poor_score
         return tags
+
+    def _has_logits(self) -> bool:
+        """Tell whether the classifier's scores are log-odds, which cost less than probabilities."""
+        final = final_step(self.estimator_)[1]
+        return (
+            type(final) is LogisticRegression
+            and (self.sampler_ is None or self.correction_ != "log_odds")
+            # Older scikit-learn has other ways from scores to probabilities.
+            and getattr(final, "multi_class", None) not in ("ovr", "multinomial")
+            and (len(self.classes_) == 2 or final.solver != "liblinear")
+        )
+
+    def _logits(self, X: Any) -> Floats:
+        logits = np.asarray(self.estimator_.decision_function(X), np.float64)
+        shifts = np.log(self.odds_)
+        logits += shifts[1] - shifts[0] if logits.ndim == 1 else shifts
+        return logits
 
     def _shares(self, X: Any) -> Floats:
         """Return a multiple of each row's corrected probabilities, as (class, row)."""

@@ -22,6 +22,7 @@ from skconcepts._core.columns import (
     object_array,
     split_columns,
     uniform_numbers,
+    writable,
 )
 from skconcepts._core.levels import (
     Codes,
@@ -186,7 +187,7 @@ def group_symbols(X: Any, is_table: bool, name: str = "X") -> Symbols:
     if len(levels) and levels[-1] is None:
         missing = codes == len(levels) - 1
         return Symbols(_strip(np.where(missing, GAP, codes), offsets, missing), levels[:-1])
-    return Symbols(Ragged(np.require(codes, np.intp, ["C", "W"]), offsets), levels)
+    return Symbols(Ragged(writable(codes, np.intp), offsets), levels)
 
 
 def read_vectors(estimator: Any, X: Any, *, reset: bool) -> Ragged:
@@ -214,7 +215,7 @@ def read_vectors(estimator: Any, X: Any, *, reset: bool) -> Ragged:
         values = np.concatenate(filled) if filled else np.empty((0, 1))
         offsets = Ragged.from_lengths(values, np.fromiter(map(len, rows), np.intp)).offsets
     check_width(estimator, X, is_table, reset=reset)
-    values = np.require(values, np.float64, ["C", "W"])
+    values = writable(values, np.float64)
     if np.isfinite(values).all():
         return Ragged(values, offsets)
     if np.isinf(values).any():

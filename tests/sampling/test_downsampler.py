@@ -210,3 +210,19 @@ def test_a_wrapped_search_scores_with_the_weights():
 def test_a_wrapped_threshold_is_refused():
     with pytest.raises(ValueError, match="other way round"):
         UpweightingDownsampler(TunedThresholdClassifierCV(LogisticRegression())).fit(ROWS, Y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("sampling", ["uniform", "importance"])
+def test_a_logistic_regressions_scores_give_what_its_probabilities_do(n_classes, sampling):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 3))
+    y = (X + rng.gumbel(size=X.shape) + [3, 0, 0])[:, :n_classes].argmax(axis=1)
+    model = UpweightingDownsampler(
+        LogisticRegression(), factor=5, sampling=sampling, correction="log_odds", random_state=0
+    ).fit(X, y)
+    chances = model.predict_proba(X)
+    np.testing.assert_array_equal(model.predict(X), chances.argmax(axis=1))
+    logs = np.log(chances)
+    expected = logs[:, 1] - logs[:, 0] if n_classes == 2 else logs
+    np.testing.assert_allclose(model.decision_function(X), expected, atol=1e-9)
