@@ -20,7 +20,7 @@ def ratings(rng, n_rows, shape):
     tastes, traits = fixed.normal(0, 0.7, (2, 20_000, 3))
     users = rng.integers(n_rows // 50 + 1, size=n_rows)
     items = (2_000 ** rng.random(n_rows)).astype(int)
-    y = 3 + (tastes[users] * traits[items]).sum(axis=1) + rng.normal(0, 0.8, n_rows)
+    y = 3 + (tastes[users % len(tastes)] * traits[items]).sum(axis=1) + rng.normal(0, 0.8, n_rows)
     X = pd.DataFrame({"user": users, "item": items})
     return "№" + X.astype(str) if shape == NON_ASCII else X, pd.Series(y)
 
