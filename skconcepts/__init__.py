@@ -8,7 +8,7 @@ import importlib
 import importlib.util
 import pkgutil
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["all_estimators"]
 
 

@@ -345,11 +345,12 @@ class MarkovChain(TransformerMixin, SequenceModel, CountingEstimator):
     def _learn(self, tally: _Tally) -> Self:
         states, counts, n_tokens = tally
         require_symbols(states)
-        self._forget_derived()
         if self.smoothing == "auto":
-            self._derived["model"], self.smoothing_ = _smooth(counts, len(states), "auto")
+            model, self.smoothing_ = _smooth(counts, len(states), "auto")
+            self._derived = {"model": model}
         else:  # the long-run analyses need no model
             self.smoothing_ = np.full(counts.ngrams.shape[1], float(self.smoothing))
+            self._forget_derived()
         self.states_, self.n_tokens_ = states, float(n_tokens)
         self.ngrams_, self.counts_ = counts
         reserved = unseen_probability(counts.of_symbols(len(states)))
