@@ -166,10 +166,3 @@ def test_steps_of_real_time_are_kept_across_summer_time(step):
     times = pd.date_range("2020-10-24", periods=30, freq=step, tz="Europe/Paris")
     _, schema = encode_table(BaseEstimator(), pd.DataFrame({"t": times}))
     assert list(decode_table(schema, np.arange(30.0)[:, None])["t"]) == list(times)
-
-
-def test_a_dateutil_zone_comes_back_by_its_name():
-    times = pd.date_range("2020-03-01", periods=60, tz="dateutil/Europe/Paris")
-    _, schema = encode_table(BaseEstimator(), pd.DataFrame({"t": times[[0, 1, 59]]}))
-    drawn = decode_table(schema, np.arange(60.0)[:, None])["t"]
-    assert (str(drawn.dt.tz), list(drawn)) == ("Europe/Paris", list(times))

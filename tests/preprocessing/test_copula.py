@@ -139,3 +139,10 @@ def test_the_scorers_units():
     assert score([[70]], [[0], [20]]) == wasserstein_distance([70], [0, 20])
     with pytest.raises(ValueError, match="Column 1 held numbers"):
         score([["a", 7]], [["a", "7"]])
+
+
+def test_a_dateutil_zone_comes_back_by_its_name():
+    times = pd.date_range("2020-03-01", periods=60, tz="dateutil/Europe/Paris")
+    drawn = CopulaSynthesizer(random_state=0).fit(pd.DataFrame({"t": times})).sample(200)["t"]
+    assert str(drawn.dt.tz) == "Europe/Paris"
+    assert set(drawn) <= set(times)
