@@ -15,8 +15,13 @@ class Classifier(ClassifierMixin):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose class is predicted right."""
-        _, true, predicted = read_class_pair(y, self.predict(X))
-        return weighted_share(true == predicted, sample_weight)
+        return accuracy(y, self.predict(X), sample_weight)
+
+
+def accuracy(y_true: Any, y_pred: Any, sample_weight: Any) -> float:
+    """Return the share of right predictions, whatever holds the labels."""
+    _, true, predicted = read_class_pair(y_true, y_pred)
+    return weighted_share(true == predicted, sample_weight)
 
 
 def weighted_share(flags: NDArray[np.bool_], sample_weight: Any) -> float:

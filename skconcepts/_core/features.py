@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from skconcepts._core.columns import as_numbers, split_columns, uniform_numbers
+from skconcepts._core.columns import as_floats, as_numbers, split_columns, uniform_numbers
 from skconcepts._core.tables import check_columns, column_names
 
 
@@ -69,7 +69,7 @@ def _text_column(X: Any) -> str:
     columns = split_columns(X) if np.ndim(X) == 2 else []
     for name, column in zip(column_names(X) or range(len(columns)), columns, strict=True):
         try:
-            np.asarray(column[~pd.isna(column)], dtype=np.float64)
+            as_floats(column)
         except (TypeError, ValueError):
             return f"Column {name!r}"
     return "X"

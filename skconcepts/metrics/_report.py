@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skconcepts._core.classifier import weighted_share
-from skconcepts._core.targets import read_class_pair
+from skconcepts._core.classifier import accuracy, weighted_share
 from skconcepts.metrics._classification import average_ratio, count_outcomes
 from skconcepts.metrics._labels import is_indicator
 from skconcepts.metrics._scorer import Scorer
@@ -23,12 +22,10 @@ def accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> fl
     >>> accuracy_score([1] + [0] * 9, [0] * 10)
     0.9
     """
-    if is_indicator(y_true):
-        counts = count_outcomes(y_true, y_pred, None, None, "samples", None)
-        right = (counts.hits == counts.actual) & (counts.hits == counts.predicted)
-    else:
-        _, true, predicted = read_class_pair(y_true, y_pred)
-        right = true == predicted
+    if not is_indicator(y_true):
+        return accuracy(y_true, y_pred, sample_weight)
+    counts = count_outcomes(y_true, y_pred, None, None, "samples", None)
+    right = (counts.hits == counts.actual) & (counts.hits == counts.predicted)
     return weighted_share(right, sample_weight)
 
 

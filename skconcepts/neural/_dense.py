@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 
+from skconcepts._core.classifier import accuracy
 from skconcepts._core.columns import Floats, as_numbers
 from skconcepts._core.softmax import softmax
 from skconcepts.neural._perceptron import PerceptronModel
 from skconcepts.neural._rows import choose_rows
 from skconcepts.neural._tasks import (
-    accuracy,
     encode_class_tasks,
     encode_number_tasks,
     standardise_targets,

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
+from skconcepts._core.classifier import accuracy
 from skconcepts._core.columns import Floats, as_column
 from skconcepts._core.levels import Codes, factorize
 from skconcepts._core.validation import check_length, check_number, check_weights
@@ -12,7 +13,6 @@ from skconcepts.neural._adversarial import AdversarialModel
 from skconcepts.neural._base import NetworkClassifier, read_labels
 from skconcepts.neural._features import learn_scales, read_features, read_scaled, rescale
 from skconcepts.neural._rows import Sample, choose_rows
-from skconcepts.neural._tasks import accuracy
 
 
 class SemiSupervisedGAN(AdversarialModel, NetworkClassifier):

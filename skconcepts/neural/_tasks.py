@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skconcepts._core.classifier import weighted_share
 from skconcepts._core.columns import Column, Floats, as_numbers
 from skconcepts._core.groups import read_key_columns
-from skconcepts._core.targets import as_target, encode_classes, read_class_pair
+from skconcepts._core.targets import as_target, encode_classes
 from skconcepts.neural._rows import Rows, Sample
 
 
@@ -62,12 +61,6 @@ def standardise_targets(targets: Floats, sample: Sample) -> tuple[NDArray[Any], 
     mean = np.average(values, 1, weights)
     scale = np.sqrt(np.average((values - mean[:, None]) ** 2, 1, weights))
     return ((targets - mean) / np.where(scale > 0, scale, 1)).astype(np.float32), mean, scale
-
-
-def accuracy(labels: Any, predicted: NDArray[Any], weights: Floats | None) -> float:
-    """Return the share of right predictions, whatever holds the labels."""
-    _, true, guessed = read_class_pair(labels, predicted)
-    return weighted_share(true == guessed, weights)
 
 
 def _require_labels(tasks: list[tuple[Rows, Column]]) -> None:
