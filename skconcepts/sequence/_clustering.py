@@ -5,7 +5,6 @@ from numba.extending import register_jitable
 from scipy.cluster.vq import vq
 from scipy.special import xlogy
 from sklearn import config_context
-from sklearn.cluster import kmeans_plusplus
 
 from skconcepts._core.columns import Floats
 from skconcepts._core.jit import kernel
@@ -20,6 +19,8 @@ def cluster(points: Floats, n_clusters: int, rng: np.random.Generator) -> Codes:
 
     ``KMeans`` would take longer to set up than a small model takes to fit.
     """
+    from sklearn.cluster import kmeans_plusplus  # slow to import, and needed only here
+
     with config_context(skip_parameter_validation=True, assume_finite=True):
         seed = int(rng.integers(2**31))
         centres = kmeans_plusplus(points, n_clusters, random_state=seed)[0]
